@@ -1,0 +1,29 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: install repro lint test lock gpu-check cluster-check infra-check
+
+install: .venv/installed
+
+.venv/installed: requirements.lock pyproject.toml
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet uv==0.14.0
+	.venv/bin/uv pip install --quiet --python .venv/bin/python --compile-bytecode -r requirements.lock -e .
+	touch $@
+
+repro: install
+	.venv/bin/dvc repro
+
+lint: install
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+test: lint
+	.venv/bin/pytest
+
+# Keeps the versions that are pinned already. Add UPGRADE=--upgrade to move them.
+lock: install
+	.venv/bin/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate $(UPGRADE) -o requirements.lock

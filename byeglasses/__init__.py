@@ -1,0 +1,1 @@
+"""Remove eyeglasses from faces and measure what that does to recognition."""

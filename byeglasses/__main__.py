@@ -1,0 +1,3 @@
+from byeglasses.cli import main
+
+main()

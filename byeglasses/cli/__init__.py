@@ -1,0 +1,36 @@
+"""The `byeglasses` command. Commands import what they need when they run, so that `--help` is quick."""
+
+from typing import Any
+
+import click
+
+from byeglasses.cli import benchmarks, experiments
+from byeglasses.errors import UserError
+
+_PIPELINE_PACKAGES = {"filelock", "matplotlib", "mlflow", "optuna", "ray", "requests"}
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            ) from error
+        except ModuleNotFoundError as error:
+            if error.name not in _PIPELINE_PACKAGES:
+                raise
+            raise click.ClickException(
+                "This command needs byeglasses installed with its `pipeline` extra."
+            ) from error
+
+
+@click.group(cls=_Commands, commands=[*experiments.COMMANDS, *benchmarks.COMMANDS])
+@click.version_option(package_name="byeglasses")
+def main() -> None:
+    """Remove eyeglasses from faces and measure what that does to recognition."""

@@ -1,0 +1,1 @@
+"""What a remover does to realism and to recognition."""

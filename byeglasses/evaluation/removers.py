@@ -1,0 +1,62 @@
+"""Removers as the scorer takes them: our own weights, or a folder of another system's results."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from byeglasses.datasets.archive import Archive
+from byeglasses.errors import UserError, some
+from byeglasses.evaluation.scorer import Edit, Photo, Scorer, batches, unedited
+from byeglasses.evaluation.sources import archive_photo
+from byeglasses.faces.photos import Pixels, write_photo
+from byeglasses.removal.eraser import Eraser
+
+
+def from_eraser(eraser: Eraser, scorer: Scorer) -> Edit:
+    def edit(photos: Sequence[Photo]) -> list[Pixels]:
+        pictures = unedited(photos)
+        return eraser.erase(pictures, scorer.locate(photos, pictures, refined=True))
+
+    return edit
+
+
+def from_folder(path: Path, needed: Sequence[Photo]) -> Edit:
+    """Results are found by file name, in any format and under any wrapping folders."""
+    archive = Archive(path)
+    files: dict[str, list[str]] = {}
+    for name in archive.photos:
+        for tail in _tails(name):
+            files.setdefault(tail, []).append(name)
+    keys = file_keys(needed)
+    if missing := [key for key in keys.values() if key not in files]:
+        raise UserError(f"{path} lacks {len(missing)} of the {len(keys)} results: {some(missing, 50)}.")
+    if doubled := [name for key in keys.values() if len(files[key]) > 1 for name in files[key]]:
+        raise UserError(f"{path} has more than one result for some inputs: {some(doubled)}.")
+    return lambda photos: [archive_photo(archive, files[keys[p.name]][0], p.person).load() for p in photos]
+
+
+def write_inputs(folder: Path, photos: Sequence[Photo]) -> None:
+    """Save, losslessly, the pictures that another system has to process."""
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} is not empty. Name a new folder for the inputs.")
+    keys = file_keys(photos)
+    for _, batch in batches(photos, "Writing inputs"):
+        for photo in batch:
+            write_photo(folder / f"{keys[photo.name]}.png", photo.load())
+
+
+def file_keys(photos: Sequence[Photo]) -> dict[str, str]:
+    """Each photo's name without its extension, under as few folders as make all of them distinct."""
+    tails = {photo.name: _tails(photo.name) for photo in photos}
+    for depth in range(max(map(len, tails.values()))):
+        keys = {name: options[min(depth, len(options) - 1)] for name, options in tails.items()}
+        doubled = [key for key, count in Counter(keys.values()).items() if count > 1]
+        if not doubled:
+            return keys
+    raise UserError(f"Some images differ only in their extension: {some(doubled)}.")
+
+
+def _tails(name: str) -> list[str]:
+    """a/b/c.jpg gives c, b/c and a/b/c."""
+    parts = [part for part in name.rpartition(".")[0].split("/") if part not in ("", "..")]
+    return ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]

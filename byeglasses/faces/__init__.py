@@ -1,0 +1,1 @@
+"""Read and write photos; find, align and describe the faces in them."""

@@ -1,0 +1,89 @@
+"""Find faces and their five points, with YuNet or dlib."""
+
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import dlib
+import numpy as np
+
+from byeglasses import store
+from byeglasses.faces.geometry import FACE, Points, invert, resizing, transform
+from byeglasses.faces.landmarks import five_points, landmarks
+from byeglasses.faces.photos import Pixels
+from byeglasses.settings import DetectorName
+
+Finder = Callable[[Pixels], list[Points]]
+
+# Longest sides to search at, in turn. The first suits a portrait; HOG needs faces of 80 px.
+_SIDES = {"yunet": (96, 320, 960), "dlib": (192, 480, 1280)}
+# YuNet's points are sharp on a face of this size. On one a third larger they cost 18 points of TAR.
+_CLOSE_UP = FACE.resized(96)
+_PADDING = 0.2  # both detectors miss a face that fills the frame
+
+
+def main_face(photo: Pixels, detector: DetectorName, refined: bool = True) -> Points | None:
+    """The five points of the photo's subject: of the faces found, the largest and most central.
+
+    Unless `refined`, YuNet takes one look at the photo's own size, as recognition benchmarks have it do.
+    """
+    first, *larger = _SIDES[detector]
+    if detector == "yunet" and not refined:
+        first = min(max(photo.shape), larger[0])
+    centre = np.array(photo.shape[1::-1]) / 2
+    for side in (first, *larger):
+        if faces := faces_at(photo, detector, side):
+            face = max(faces, key=lambda face: 4 * face.std(0).sum() - np.hypot(*(face.mean(0) - centre)))
+            return refine(photo, face) if detector == "yunet" and refined else face
+        if side > 2 * max(photo.shape):
+            break
+    return None
+
+
+def refine(photo: Pixels, points: Points) -> Points:
+    """Look again at the face, upright and at one size."""
+    close = _CLOSE_UP.crop(photo, points, cv2.BORDER_CONSTANT)
+    if not (found := _finder("yunet")(close)):
+        return points
+    nearest = min(found, key=lambda face: np.abs(face - _CLOSE_UP.points).sum())
+    return transform(nearest, invert(_CLOSE_UP.fit(points)))
+
+
+def faces_at(photo: Pixels, detector: DetectorName, side: int) -> list[Points]:
+    """Every face found when the photo's longest side is resized to `side`, in the photo's coordinates."""
+    height, width = photo.shape[:2]
+    scale = side / max(height, width)
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    small = cv2.resize(photo, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    pad = round(side * _PADDING)
+    padded = cv2.copyMakeBorder(small, pad, pad, pad, pad, cv2.BORDER_CONSTANT)
+    back = invert(resizing(size[0] / width, size[1] / height))
+    return [transform(points - pad, back) for points in _finder(detector)(padded)]
+
+
+@cache
+def _finder(detector: DetectorName) -> Finder:
+    return _yunet() if detector == "yunet" else _hog()
+
+
+def _yunet() -> Finder:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    model = np.fromfile(store.fetch(store.YUNET), np.uint8)
+    network = cv2.FaceDetectorYN.create("onnx", model, np.empty(0, np.uint8), (320, 320), 0.6)
+
+    def find(photo: Pixels) -> list[Points]:
+        network.setInputSize(photo.shape[1::-1])
+        _, rows = network.detect(cv2.cvtColor(photo, cv2.COLOR_RGB2BGR))
+        return [] if rows is None else list(rows[:, 4:14].reshape(-1, 5, 2).astype(np.float64))
+
+    return find
+
+
+def _hog() -> Finder:
+    hog = dlib.get_frontal_face_detector()
+
+    def find(photo: Pixels) -> list[Points]:
+        boxes = [(box.left(), box.top(), box.right(), box.bottom()) for box in hog(photo)]
+        return [five_points(landmarks(photo, box)) for box in boxes]
+
+    return find

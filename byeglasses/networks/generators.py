@@ -1,0 +1,68 @@
+"""Build a generator from its settings, and save and load its weights."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import nn
+
+from byeglasses.errors import UserError
+from byeglasses.faces.geometry import WINDOWS, Template
+from byeglasses.files import write_bytes
+from byeglasses.networks.byeglassesgan import ByeGlassesGAN
+from byeglasses.networks.pix2pix import Pix2Pix
+from byeglasses.settings import VARIANTS, Model
+
+FORMAT = 1
+
+
+def window_of(model: Model) -> Template:
+    """The crop that the generator sees."""
+    return WINDOWS[model.window].resized(model.size)
+
+
+def build_generator(model: Model) -> nn.Module:
+    """A module from (N, 3, H, W) in [-1, 1] to the same without glasses, and mask logits or None."""
+    variant = VARIANTS[model.variant]
+    generator: nn.Module
+    if variant.generator == "pix2pix":
+        generator = Pix2Pix(model.width, window_of(model).height, model.residual)
+    else:
+        generator = ByeGlassesGAN(model.width, variant.masks, variant.guided, model.residual)
+    return generator.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def save_generator(path: Path, generator: nn.Module, model: Model) -> None:
+    header = {"format": FORMAT, "model": {field.name: getattr(model, field.name) for field in fields(Model)}}
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
+    write_bytes(path, save(tensors, {"byeglasses": json.dumps(header)}))
+
+
+def load_generator(path: Path) -> tuple[nn.Module, Model]:
+    if not path.is_file():
+        raise UserError(f"The weights file {path} does not exist.")
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["byeglasses"])
+            if header["format"] > FORMAT:
+                raise UserError(f"{path} was written by a newer byeglasses. Upgrade to read it.")
+            model = Model(**header["model"])
+            generator = build_generator(model)
+            generator.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"{path} is damaged or is not a byeglasses remover's weights.") from error
+    return generator.eval(), model
+
+
+def start_from(generator: nn.Module, path: Path) -> None:
+    """Copy every layer that has the same name and shape, so that one variant can seed another."""
+    own, given = generator.state_dict(), load_generator(path)[0].state_dict()
+    fitting = {name: value for name, value in given.items() if name in own and own[name].shape == value.shape}
+    if not any(value.ndim == 4 for value in fitting.values()):
+        raise UserError(f"train.init: no layer of {path} fits this generator. Match its width and kind.")
+    generator.load_state_dict(fitting, strict=False)
+    if len(fitting) < len(own):
+        print(f"{len(fitting)} of {len(own)} tensors start from {path}; the others do not fit.")

@@ -1,0 +1,27 @@
+"""Between 8-bit pictures and the tensors that networks take."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from byeglasses.errors import UserError
+from byeglasses.faces.photos import Pixels
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UserError("The device is set to cuda, but torch sees no GPU.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def to_tensor(pictures: Sequence[Pixels], device: torch.device | str = "cpu") -> Tensor:
+    """(N, C, H, W) in [0, 1], channels-last in memory, which convolutions run fastest on."""
+    stacked = torch.from_numpy(np.stack([np.atleast_3d(picture) for picture in pictures]))
+    return stacked.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+
+
+def to_pixels(batch: Tensor) -> np.ndarray:
+    """The inverse of `to_tensor`: (N, H, W, C) uint8."""
+    return (batch.detach().clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()

@@ -1,0 +1,59 @@
+"""Score weights on a workspace's benchmarks."""
+
+from functools import cached_property
+from typing import Literal
+
+import torch
+
+from byeglasses.evaluation import glasses, sources, synthetic
+from byeglasses.evaluation.glasses import Benchmark
+from byeglasses.evaluation.protocol import Scores
+from byeglasses.evaluation.removers import from_eraser
+from byeglasses.evaluation.scorer import Scorer, unedited
+from byeglasses.faces.photos import Pixels
+from byeglasses.faces.sheets import sheet
+from byeglasses.pipeline.workspace import Workspace
+from byeglasses.removal.eraser import Eraser
+from byeglasses.settings import DetectorName, Evaluate
+from byeglasses.tables import read_table
+
+# Search trials see validation figures only. Test benchmarks are for results, and choose nothing.
+Scope = Literal["rung", "search", "ablation", "final"]
+_SHOWN = 8
+
+
+class Bench:
+    def __init__(
+        self, workspace: Workspace, settings: Evaluate, detector: DetectorName, device: torch.device
+    ) -> None:
+        self.workspace, self.device = workspace, device
+        self.scorer = Scorer(settings, detector, workspace.state("cache.db"), device)
+        self._faces = read_table(workspace.data("faces"))
+
+    @cached_property
+    def val(self) -> Benchmark:
+        return sources.held_out(self._faces, "val", "val")
+
+    def score(self, eraser: Eraser | None, scope: Scope) -> Scores:
+        """With no eraser, the figures without removal: computing them fills the cache for every trial."""
+        benchmarks = [self.val]
+        if scope in ("ablation", "final"):
+            benchmarks.append(sources.meglass_table(read_table(self.workspace.data("meglass"))))
+        if scope == "final" or (scope == "ablation" and not self.val.glasses):
+            from_celeba = "celeba" in self._faces["source"].unique().to_pylist()
+            benchmarks.append(sources.held_out(self._faces, "test", "celeba" if from_celeba else "test"))
+
+        scores, remover = Scores(), from_eraser(eraser, self.scorer) if eraser else None
+        for benchmark in benchmarks:
+            scores.update(
+                glasses.score(self.scorer, benchmark, remover, fid=scope != "rung", mixed=scope == "final")
+            )
+        if eraser and scope != "rung":
+            scores.metrics |= synthetic.score(read_table(self.workspace.data("val_pairs")), eraser)
+        return scores
+
+    def before_and_after(self, eraser: Eraser) -> Pixels | None:
+        """Two rows of the same real faces: validation people or, where there are none, training faces."""
+        photos = self.val.glasses or sources.held_out(self._faces, "train", "train").glasses
+        shown = photos[:: max(1, len(photos) // _SHOWN)][:_SHOWN]
+        return sheet([unedited(shown), from_eraser(eraser, self.scorer)(shown)]) if shown else None

@@ -1,0 +1,111 @@
+"""What a result came from: its data, its code and its settings."""
+
+import ast
+import hashlib
+import json
+import shutil
+import subprocess
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+import byeglasses
+from byeglasses.files import file_hash, fingerprint
+from byeglasses.networks.recognizers import recognizer_key
+from byeglasses.pipeline.workspace import Workspace
+from byeglasses.settings import VARIANTS, Settings, optional_path
+from byeglasses.tables import shards
+from byeglasses.training.losses import weights_of
+
+PACKAGE = Path(byeglasses.__file__).parent
+TRAINING_DATA = ("faces", "shapes", "pool", "recipes")
+SCORING_DATA = ("faces", "val_pairs", "meglass")
+# Settings that change how far or where a run goes, but not the weights at any step.
+_NOT_IN_THE_WEIGHTS = ("steps", "trial_steps", "checkpoint_every", "device")
+# Their part in a result is the values that they hand over, and those are hashed.
+PLUMBING = {"__init__.py", "config.py", "errors.py", "files.py", "settings.py", "store.py", "workspace.py"}
+
+DataHashes = dict[str, str]
+
+
+def data_hashes(workspace: Workspace) -> DataHashes:
+    """The hashes that DVC gives the data outputs, taken from the files so that they cannot be stale."""
+    hashes = {}
+    for name in dict.fromkeys(TRAINING_DATA + SCORING_DATA):
+        listing = [
+            {"md5": file_hash(shard, "md5"), "relpath": shard.name} for shard in shards(workspace.data(name))
+        ]
+        hashes[name] = hashlib.md5(json.dumps(listing).encode(), usedforsecurity=False).hexdigest() + ".dir"
+    return hashes
+
+
+def run_key(settings: Settings, data: DataHashes) -> str:
+    """Runs with the same key have the same weights at every step, so one can stand in for the other."""
+    train = {key: value for key, value in asdict(settings.train).items() if key not in _NOT_IN_THE_WEIGHTS}
+    start = optional_path(settings.train.init)
+    train |= {
+        "variant": asdict(VARIANTS[settings.train.variant]),
+        "lambdas": weights_of(settings.train),
+        "init": start and file_hash(start),
+    }
+    return fingerprint(
+        train, asdict(settings.synthesize), [data[name] for name in TRAINING_DATA], training_code()
+    )
+
+
+def score_key(settings: Settings, data: DataHashes) -> str:
+    evaluate = asdict(settings.evaluate) | {
+        "recognizers": [*map(recognizer_key, settings.evaluate.recognizers)]
+    }
+    return fingerprint(
+        evaluate, settings.align.detector, [data[name] for name in SCORING_DATA], scoring_code()
+    )
+
+
+def training_code() -> str:
+    return _code_hash("byeglasses.training.run")
+
+
+def scoring_code() -> str:
+    return _code_hash("byeglasses.pipeline.bench")
+
+
+def imported_files(module: str) -> set[Path]:
+    """The source of `module` and of everything in this package that it imports, however indirectly."""
+    found: set[Path] = set()
+    waiting = [module]
+    while waiting:
+        file = PACKAGE.parent.joinpath(*waiting.pop().split(".")).with_suffix(".py")
+        if file.is_file() and file not in found:
+            found.add(file)
+            for node in ast.walk(_syntax(file)):
+                if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("byeglasses"):
+                    waiting += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return found
+
+
+def git_tags(workspace: Workspace) -> dict[str, str]:
+    def git(*arguments: str) -> str:
+        done = subprocess.run(["git", *arguments], cwd=workspace.root, capture_output=True, text=True)
+        return "" if done.returncode else done.stdout.strip()
+
+    commit = git("rev-parse", "HEAD") if shutil.which("git") else ""
+    if not commit:
+        return {}
+    return {"mlflow.source.git.commit": commit, "git.dirty": str(bool(git("status", "--porcelain", "-uno")))}
+
+
+@cache
+def _code_hash(module: str) -> str:
+    """Comments, docstrings and layout do not count, so tidying them retrains nothing."""
+    files = sorted(file for file in imported_files(module) if file.name not in PLUMBING)
+    return fingerprint([ast.unparse(_syntax(file)) for file in files])
+
+
+@cache
+def _syntax(file: Path) -> ast.Module:
+    tree = ast.parse(file.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            node.body = node.body[1:]
+    return tree

@@ -1,0 +1,72 @@
+"""Align every face, and set aside the images that cannot be used."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from byeglasses.datasets import align
+from byeglasses.datasets.archive import Archive
+from byeglasses.datasets.ingest import open_sources
+from byeglasses.datasets.overlap import evaluated_lookalikes
+from byeglasses.errors import BadImageError, UserError
+from byeglasses.faces.photos import encode, read_photo
+from byeglasses.files import write_csv, write_json
+from byeglasses.pipeline.workspace import Workspace
+from byeglasses.settings import Settings
+from byeglasses.tables import Row, each_row, read_table, write_table
+
+_MEGLASS_COLUMNS = {name: align.COLUMNS[name] for name in ("name", "person", "split", "glasses", "image")}
+
+
+def run(workspace: Workspace, settings: Settings) -> None:
+    manifest, archives = read_table(workspace.data("manifest")), open_sources(settings.ingest)
+    is_meglass = pc.field("source") == "meglass"
+    rejected: list[Row] = []
+
+    def accepted(rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            if "reason" in row:
+                rejected.append({key: row[key] for key in ("source", "name", "reason")})
+            else:
+                yield row
+
+    draft, faces = workspace.state("aligning"), workspace.data("faces")
+    write_table(
+        draft,
+        align.COLUMNS,
+        accepted(align.align_all(manifest.filter(~is_meglass), archives, settings.align.detector)),
+    )
+    if lookalikes := evaluated_lookalikes(read_table(draft)):
+        rows = enumerate(each_row(read_table(draft)))
+        reason = {"reason": "looks like a validation or test person"}
+        write_table(
+            draft, align.COLUMNS, accepted(row | reason if n in lookalikes else row for n, row in rows)
+        )
+    shutil.rmtree(faces, ignore_errors=True)
+    shutil.move(draft, faces)
+
+    meglass = (_original(row, archives["meglass"], rejected) for row in each_row(manifest.filter(is_meglass)))
+    write_table(workspace.data("meglass"), _MEGLASS_COLUMNS, meglass)
+
+    poses = Counter(read_table(faces)["pose"].to_pylist())
+    write_csv(workspace.result("rejected.csv"), ["source", "name", "reason"], rejected)
+    write_json(
+        workspace.result("align.json"), {"faces": poses, "rejected": Counter(r["reason"] for r in rejected)}
+    )
+    print(f"Aligned {poses.total()} faces. Set {len(rejected)} aside: see results/rejected.csv.")
+    if not poses:
+        raise UserError("No image has a usable face.")
+
+
+def _original(row: Row, archive: Archive, rejected: list[Row]) -> Row:
+    """A benchmark keeps its denominator: an unreadable image becomes a blank, which matches nobody."""
+    try:
+        content = archive.read(row["name"])
+        read_photo(content)
+    except BadImageError as error:
+        rejected.append({"source": row["source"], "name": row["name"], "reason": str(error)})
+        content = encode(np.zeros((120, 120, 3), np.uint8))
+    return row | {"image": content}

@@ -1,0 +1,46 @@
+"""Where things lie in a workspace: the folder that holds `dvc.yaml` and `params.yaml`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from byeglasses.config import load_settings
+from byeglasses.errors import UserError
+from byeglasses.settings import Settings
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def here(cls) -> "Workspace":
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if (folder / "params.yaml").is_file():
+                return cls(folder)
+        raise UserError("There is no params.yaml here. Make a workspace with `byeglasses init DIR`.")
+
+    @classmethod
+    def enter(cls) -> "Workspace":
+        """Paths in params.yaml are relative to its folder, as DVC takes them."""
+        workspace = cls.here()
+        os.chdir(workspace.root)
+        return workspace
+
+    def settings(self) -> Settings:
+        return load_settings(self.root / "params.yaml")
+
+    @property
+    def weights(self) -> Path:
+        return self.root / "models" / "remover.safetensors"
+
+    def data(self, name: str) -> Path:
+        """An output of a data stage."""
+        return self.root / "data" / name
+
+    def result(self, name: str) -> Path:
+        return self.root / "results" / name
+
+    def state(self, name: str) -> Path:
+        """Checkpoints, journals and caches. They are no DVC outputs, since DVC deletes those before a rerun."""
+        return self.root / ".byeglasses" / name

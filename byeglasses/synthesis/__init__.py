@@ -1,0 +1,1 @@
+"""Put glasses on bare faces, to make training pairs (section 4)."""

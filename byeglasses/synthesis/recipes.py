@@ -1,0 +1,40 @@
+"""A recipe names a face, a pair of glasses and a seed. Pairs are stored as recipes, not as pixels."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from byeglasses.faces.pose import POSES
+from byeglasses.tables import read_table, write_table
+
+_COLUMNS = {"face": pa.int32(), "glasses": pa.int32(), "seed": pa.int64()}  # the first two are row numbers
+RECIPE = np.dtype([(name, kind.to_pandas_dtype()) for name, kind in _COLUMNS.items()])
+_CANDIDATES = 3  # of these, drawn from the face's pose class, the nearest in yaw is worn
+
+
+def make_recipes(faces: pa.Table, pool: pa.Table, split: str, count: int, seed: int) -> np.ndarray:
+    """`count` recipes that use the bare faces of `split` equally often, or none if there are no such faces."""
+    rng = np.random.default_rng([seed, *split.encode()])
+    bare = np.flatnonzero((faces["split"].to_numpy() == split) & ~faces["glasses"].to_numpy())
+    recipes = np.zeros(count if len(bare) else 0, RECIPE)
+    recipes["face"] = np.resize(rng.permutation(bare), len(recipes))
+    recipes["seed"] = rng.integers(2**63, size=len(recipes))
+
+    poses, yaws = (faces[column].to_numpy()[recipes["face"]] for column in ("pose", "yaw"))
+    pool_poses, pool_yaws = pool["pose"].to_numpy(), pool["yaw"].to_numpy()
+    for pose in POSES:
+        wearers, fitting = np.flatnonzero(poses == pose), np.flatnonzero(pool_poses == pose)
+        drawn = rng.choice(fitting if len(fitting) else len(pool), (len(wearers), _CANDIDATES))
+        nearest = np.abs(pool_yaws[drawn] - yaws[wearers, None]).argmin(1)
+        recipes["glasses"][wearers] = drawn[np.arange(len(wearers)), nearest]
+    return recipes
+
+
+def save_recipes(folder: Path, recipes: np.ndarray) -> None:
+    write_table(folder, _COLUMNS, (dict(zip(_COLUMNS, recipe.item(), strict=True)) for recipe in recipes))
+
+
+def load_recipes(folder: Path) -> np.ndarray:
+    table = read_table(folder)
+    return np.rec.fromarrays([table[name].to_numpy() for name in _COLUMNS], dtype=RECIPE)

@@ -1,0 +1,1 @@
+"""The losses, the training step and resumable runs."""

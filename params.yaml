@@ -1,0 +1,75 @@
+# Every setting, one section a stage. `byeglasses preset sample|cpu|paper` rewrites the values here.
+# A path is a folder or a zip, and `data/none` means "not used".
+
+code: byeglasses  # where the stages' source lies, so that editing it reruns them
+
+ingest:
+  sample: true  # the ORL faces that come with the `sample` extra
+  celeba: data/none
+  celebamask: data/none
+  meglass: data/none
+  orl: data/none
+  people: data/none  # PERSON/photo.jpg, and PERSON/glasses/photo.jpg for photos with glasses
+  split: person  # person: nobody is in two splits. paper: bare photos train, photos with glasses test
+  held_out: 0.4  # share of people for validation and test, in sets with no split of their own
+
+align:
+  detector: dlib  # dlib or yunet
+
+pool:
+  real: 1000  # at most this many cut-outs, from `own` and then CelebAMask-HQ
+  drawn: 300
+  own: data/none  # images/NAME.jpg with masks/NAME.png
+  seed: 0
+
+synthesize:
+  pairs: 5000
+  val_pairs: 32
+  seed: 0
+  refraction: true  # section 4
+  tint: true  # section 4
+  glare: true  # section 4
+  shadow: true  # ours: the frame's shadow
+  camera: true  # ours: exposure, blur, sharpening and JPEG, after compositing
+
+search:
+  study: experiments/lambdas.yaml
+  enabled: true
+
+ablate:
+  study: experiments/ablations.yaml
+  enabled: true
+
+train:
+  variant: C  # A, B, C, no-ie, no-sd or pix2pix
+  window: eyes  # face: the whole aligned face, as in the paper. eyes: a band, half as high as wide
+  size: 128  # the window's width in pixels
+  width: 8  # channels of the generator's first layer
+  residual: true  # ours: the output is an edit of the input, which short runs learn far sooner
+  critic_width: 8  # channels of the discriminators' first layer
+  lambdas:  # equation 8; or `lambdas: search`, for the search's winner
+    gan_global: 1.0
+    gan_local: 1.0
+    l1_global: 100.0
+    l1_local: 200.0
+    segmentation: 3.0
+    identity: 5.0
+  steps: 600  # raise it, and the run carries on
+  trial_steps: 90  # the length of each trial in a study
+  batch: 8
+  learning_rate: 0.002
+  beta1: 0.5
+  beta2: 0.999
+  average: 0.99  # ours: decay of the running average of the weights; 0 keeps the last ones
+  identity_share: 0.125  # share of each batch that the identity loss scores
+  seed: 0
+  init: data/none  # another run's .safetensors to start from
+  checkpoint_every: 100
+  device: auto  # auto, cpu or cuda
+
+evaluate:
+  recognizers: [dlib]  # names or files: see docs/evaluation.md
+  refine_points: false  # a second look by YuNet, which raises every recognition figure
+  fid: torchvision  # standard gives `fid`; torchvision gives `fid_tv`
+  fid_images: 2000  # at most this many in each set
+  resamples: 200  # of people, for the intervals
