@@ -125,6 +125,7 @@ class Train(Model):
     beta2: float = bounded(0.999, ge=0, lt=1)
     average: float = bounded(0.99, ge=0, lt=1)
     identity_share: float = bounded(0.125, gt=0, le=1)
+    mixed_precision: bool = True
     seed: int = bounded(0, ge=0)
     init: str = NONE
     checkpoint_every: int = bounded(100, ge=1)

@@ -60,7 +60,13 @@ def number(value: float, name: str, signed: bool = False) -> str:
     metric, sign = name.rpartition("/")[2], "+" if signed else ""
     if metric in ("gap_closed", "closer") or metric.endswith("excess_removed"):
         return f"{value:{sign}.1%}"
-    digits = 2 if metric.startswith(("fid", "psnr")) else 3 if metric.startswith(("separation", "ssim", "iou")) else 4
+    digits = (
+        2
+        if metric.startswith(("fid", "psnr"))
+        else 3
+        if metric.startswith(("separation", "ssim", "iou"))
+        else 4
+    )
     return f"{value:{sign}.{digits}f}"
 
 
@@ -69,7 +75,9 @@ def cell(metrics: Metrics, name: str) -> str:
     if name not in metrics:
         return "-"
     signed = name.endswith("_change")
-    value, *ends = (number(metrics[k], name, signed) for k in (name, f"{name}_low", f"{name}_high") if k in metrics)
+    value, *ends = (
+        number(metrics[k], name, signed) for k in (name, f"{name}_low", f"{name}_high") if k in metrics
+    )
     return f"{value} [{', '.join(ends)}]" if ends else value
 
 
@@ -126,7 +134,9 @@ def _tidy(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note
     return Table(title, [header[i] for i in kept], [[row[i] for i in kept] for row in rows], note)
 
 
-def _recognition(results: Mapping[str, Metrics], benchmark: str, protocols: Sequence[str], recognizer: str) -> Table:
+def _recognition(
+    results: Mapping[str, Metrics], benchmark: str, protocols: Sequence[str], recognizer: str
+) -> Table:
     columns = ("tar_1e-3", "tar_1e-4", "tar_1e-5", "rank1", "separation", "gap_closed", "closer", "accuracy")
     rows = [
         [label, *(cell(metrics, f"{benchmark}/{protocol}/{recognizer}/{state}/{c}{suffix}") for c in columns)]
@@ -135,11 +145,15 @@ def _recognition(results: Mapping[str, Metrics], benchmark: str, protocols: Sequ
     ]
     in_loss = recognizer in ("dlib", "identity")
     role = "experiment R: an identity extractor" if in_loss else "experiment M: an independent recognizer"
-    note = "Brackets hold 95% intervals from resampling people. A FAR that the set cannot resolve is left out."
+    note = (
+        "Brackets hold 95% intervals from resampling people. A FAR that the set cannot resolve is left out."
+    )
     return _tidy(f"{benchmark} with {recognizer} ({role})", ["Probes", *map(heading, columns)], rows, note)
 
 
-def _occlusion(results: Mapping[str, Metrics], protocols: Sequence[str], recognizers: Sequence[str]) -> list[Table]:
+def _occlusion(
+    results: Mapping[str, Metrics], protocols: Sequence[str], recognizers: Sequence[str]
+) -> list[Table]:
     columns = [(recognizer, metric) for metric in ("top1", "eer") for recognizer in recognizers]
     header = ["Probes", *(f"{heading(metric)}, {recognizer}" for recognizer, metric in columns)]
     tables = []
@@ -150,7 +164,9 @@ def _occlusion(results: Mapping[str, Metrics], protocols: Sequence[str], recogni
             if (protocol.endswith("_2") or protocol == "masked") == second
             for label, metrics, state, suffix in _states(results, _PROBES[protocol.removesuffix("_2")])
         ]
-        tables.append(_tidy(f"ROF protocol {number}", header, rows, "Brackets hold 95% intervals over people."))
+        tables.append(
+            _tidy(f"ROF protocol {number}", header, rows, "Brackets hold 95% intervals over people.")
+        )
     return tables
 
 
@@ -161,5 +177,7 @@ def _pictures(results: Mapping[str, Metrics], benchmark: str) -> Table:
     sets += [(remover, metrics, "removed") for remover, metrics in results.items()]
     rows = [[label, *(cell(m, f"{benchmark}/{state}/{c}") for c in columns)] for label, m, state in sets]
     count = first.get(f"{benchmark}/fid_images")
-    note = f"Against the bare gallery, with {count:.0f} images a side." if count else "Inside the glasses mask."
+    note = (
+        f"Against the bare gallery, with {count:.0f} images a side." if count else "Inside the glasses mask."
+    )
     return _tidy(f"{benchmark}: the pictures", ["Pictures", *map(heading, columns)], rows, note)

@@ -13,7 +13,7 @@ import torch
 from byeglasses import store
 from byeglasses.config import read_yaml, validate
 from byeglasses.errors import UserError
-from byeglasses.faces.geometry import ARCFACE, DLIB_CHIP, FACE, Points, Template
+from byeglasses.faces.geometry import ARCFACE, DLIB_CHIP, FACE, Points, Template, warp
 from byeglasses.faces.photos import Pixels
 from byeglasses.files import file_hash, fingerprint
 from byeglasses.networks.dlib_resnet import DlibResNet
@@ -34,7 +34,9 @@ class Recognizer:
     embed: Embed
 
     def crop(self, photo: Pixels, points: Points) -> Pixels:
-        return self.template.crop(photo, points, cv2.BORDER_CONSTANT)
+        """OpenCV's robust fit and a black border, as recognition benchmarks have them."""
+        matrix, _ = cv2.estimateAffinePartial2D(points, self.template.points, method=cv2.LMEDS)
+        return warp(photo, matrix, self.template.width, self.template.height, cv2.BORDER_CONSTANT)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,13 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def half_type(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that `device` computes faster than float32, if it has one."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+
+
 def to_tensor(pictures: Sequence[Pixels], device: torch.device | str = "cpu") -> Tensor:
     """(N, C, H, W) in [0, 1], channels-last in memory, which convolutions run fastest on."""
     stacked = torch.from_numpy(np.stack([np.atleast_3d(picture) for picture in pictures]))

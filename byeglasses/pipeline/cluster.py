@@ -54,13 +54,8 @@ def connect(cluster: Cluster) -> Iterator[None]:
         else:
             # Socket paths are limited to 107 bytes, which a deep TMPDIR would pass.
             short = "/tmp" if os.name == "posix" else None
-            _start(
-                Path(
-                    stack.enter_context(
-                        tempfile.TemporaryDirectory(prefix="ray", dir=short, ignore_cleanup_errors=True)
-                    )
-                )
-            )
+            scratch = tempfile.TemporaryDirectory(prefix="ray", dir=short, ignore_cleanup_errors=True)
+            _start(Path(stack.enter_context(scratch)))
         import ray
 
         stack.callback(ray.shutdown)
@@ -68,7 +63,7 @@ def connect(cluster: Cluster) -> Iterator[None]:
 
 
 def allot(resources: Resources, cluster: Cluster) -> tuple[dict[str, float], int | None]:
-    """What each trial asks Ray for, and how many fit at once. Ray would wait for ever for what no node has."""
+    """What each trial asks Ray for, and how many fit. Ray would wait for ever for what no node has."""
     import ray
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -80,7 +75,8 @@ def allot(resources: Resources, cluster: Cluster) -> tuple[dict[str, float], int
     if not room and not cluster.autoscale:
         sizes = "; ".join(f"{node.get('CPU', 0):g} CPUs and {node.get('GPU', 0):g} GPUs" for node in nodes)
         raise UserError(
-            f"resources: a trial asks for {request['CPU']:g} CPUs and {request['GPU']:g} GPUs, but the nodes have {sizes}."
+            f"resources: a trial asks for {request['CPU']:g} CPUs and {request['GPU']:g} GPUs, "
+            f"but the nodes have {sizes}."
         )
     return request, None if cluster.autoscale else room
 

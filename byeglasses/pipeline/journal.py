@@ -1,4 +1,4 @@
-"""What a study has tried and how far each trial got. With the runs' folders, this is all that resuming needs."""
+"""What a study has tried and how far each trial got. Resuming needs only this and the runs."""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path

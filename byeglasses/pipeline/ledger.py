@@ -136,7 +136,7 @@ class Ledger:
         return read_json(file) if file.exists() else None
 
     def _settle_from_disk(self, trial: Trial) -> bool:
-        """Close a trial whose result exists, from this launch or any other. False if it still needs a worker."""
+        """Close a trial whose result exists, from any launch. False if it still needs a worker."""
         if trial.diverged:
             self._fail(trial)
             return True

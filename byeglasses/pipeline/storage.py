@@ -56,7 +56,7 @@ class Storage:
             fs.copy_files(f"{root}/{name}", str(draft), source_filesystem=system)
 
     def push(self, run: RunFolder) -> None:
-        """Upload what is new, in the order that it was written, then drop the checkpoints that it replaces."""
+        """Upload what is new, in the order written, then drop the checkpoints that it replaces."""
         folder = f"runs/{run.path.name}"
         there, here = self.names(folder), {file.name: file for file in run.path.glob("[0-9]*")}
         for name in sorted(here.keys() - there, key=lambda name: here[name].stat().st_mtime_ns):

@@ -180,10 +180,8 @@ def search_name(number: int, changes: Changes) -> str:
 
 
 def _pairs(changes: Changes, style: str) -> list[str]:
-    return [
-        f"{key.removeprefix('train.').removeprefix('lambdas.')}={format(value, style if isinstance(value, float) else '')}"
-        for key, value in changes.items()
-    ]
+    short = {key.removeprefix("train.").removeprefix("lambdas."): value for key, value in changes.items()}
+    return [f"{key}={value:{style if isinstance(value, float) else ''}}" for key, value in short.items()]
 
 
 def is_whole(settings: Settings, key: str) -> bool:

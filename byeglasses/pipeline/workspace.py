@@ -42,5 +42,5 @@ class Workspace:
         return self.root / "results" / name
 
     def state(self, name: str) -> Path:
-        """Checkpoints, journals and caches. They are no DVC outputs, since DVC deletes those before a rerun."""
+        """Checkpoints, journals and caches. Not DVC outputs, which are deleted before a rerun."""
         return self.root / ".byeglasses" / name

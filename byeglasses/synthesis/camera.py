@@ -1,4 +1,4 @@
-"""What a camera does to a scene. It comes after compositing, or a sharp frame on a soft face gives itself away."""
+"""What a camera does to a scene. It follows compositing: a sharp frame on a soft face looks false."""
 
 from functools import cache
 

@@ -78,7 +78,7 @@ def draw_glasses(seed: int, number: int) -> Glasses:
     ]
     rims = rng.choice(["full", "half", "none"], p=[0.75, 0.17, 0.08] if thickness < 0.05 else [0.9, 0.1, 0])
     inner, outer = (_edge(outline, side, rng.uniform(0.22, 0.42)) for side in (-1, 1))
-    hinge = outer + (rng.uniform(0.04, 0.11), 0, 0.03)
+    hinge = outer + np.array([rng.uniform(0.04, 0.11), 0, 0.03])
     ear = np.array([rng.uniform(1.08, 1.22), hinge[1] + rng.uniform(-0.06, 0.14), rng.uniform(0.8, 1.2)])
     brow, temple = rng.uniform(1, 1.5), max(thickness * rng.uniform(0.8, 1.6), 0.022)
 

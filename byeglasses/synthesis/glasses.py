@@ -23,7 +23,7 @@ COLUMNS = {
 
 @dataclass(frozen=True, eq=False)
 class Glasses:
-    """Pictures of the EYES window. Frame and lens are kept apart, so a clear lens has no pixels of its own."""
+    """Pictures of the EYES window. Frame and lens are kept apart, so a clear lens has no pixels."""
 
     name: str
     colour: Pixels  # of the frame, and of a dark lens

@@ -14,7 +14,7 @@ _CANDIDATES = 3  # of these, drawn from the face's pose class, the nearest in ya
 
 
 def make_recipes(faces: pa.Table, pool: pa.Table, split: str, count: int, seed: int) -> np.ndarray:
-    """`count` recipes that use the bare faces of `split` equally often, or none if there are no such faces."""
+    """`count` recipes that use the bare faces of `split` equally often, or none if it has none."""
     rng = np.random.default_rng([seed, *split.encode()])
     bare = np.flatnonzero((faces["split"].to_numpy() == split) & ~faces["glasses"].to_numpy())
     recipes = np.zeros(count if len(bare) else 0, RECIPE)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from byeglasses.faces.geometry import DLIB_CHIP
 from byeglasses.networks.dlib_resnet import DlibResNet
 from byeglasses.networks.generators import build_generator, start_from
+from byeglasses.networks.tensors import half_type
 from byeglasses.settings import Train, optional_path
 from byeglasses.synthesis.pairs import Renderer
 from byeglasses.training import losses
@@ -50,10 +51,9 @@ class Trainer:
             )
             for network in (self.generator, self.critics)
         )
-        cuda = device.type == "cuda"
-        bf16 = not cuda or torch.cuda.is_bf16_supported(including_emulation=False)
-        self._precision = torch.autocast(device.type, torch.bfloat16 if bf16 else torch.float16, enabled=cuda)
-        self._scaler = torch.GradScaler(device.type, enabled=not bf16)  # fp16 alone needs loss scaling
+        half = half_type(device) if settings.mixed_precision else None
+        self._precision = torch.autocast(device.type, half, enabled=half is not None)
+        self._scaler = torch.GradScaler(device.type, enabled=half == torch.float16)  # bf16 needs no scaling
 
     def train_step(self) -> dict[str, Tensor]:
         """Return every loss term, unweighted and still on the device."""

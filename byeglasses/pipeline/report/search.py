@@ -18,7 +18,9 @@ def section(study: Mapping[str, Any]) -> Section:
     fid = "val/removed/" + ("fid" if study["evaluate"]["fid"] == "standard" else "fid_tv")
     labels = [heading(name.rpartition("/")[2]) for name in (fid, objective)]
     points = {
-        t["name"]: (t["metrics"][fid], t["objective"]) for t in trials if t["outcome"] == "finished" and fid in t["metrics"]
+        t["name"]: (t["metrics"][fid], t["objective"])
+        for t in trials
+        if t["outcome"] == "finished" and fid in t["metrics"]
     }
     best = pareto_front(points)
 
@@ -31,7 +33,14 @@ def section(study: Mapping[str, Any]) -> Section:
         part.text.append("dlib's recognizer is in the identity loss, so it is no independent judge.")
     ranked = sorted(trials, key=lambda t: (-t["step"], -t["metrics"].get(objective, float("-inf"))))
     rows = [
-        [t["name"], t["outcome"], str(t["step"]), cell(t["metrics"], fid), cell(t["metrics"], objective), "yes" * (t["name"] in best)]
+        [
+            t["name"],
+            t["outcome"],
+            str(t["step"]),
+            cell(t["metrics"], fid),
+            cell(t["metrics"], objective),
+            "yes" * (t["name"] in best),
+        ]
         for t in ranked
     ]
     note = "Only trials of equal length can be compared. The front is of full-length trials."
@@ -61,9 +70,15 @@ def _add_effects(part: Section, trials: Sequence[Trial], pruning: bool, objectiv
         return
     with warnings.catch_warnings(action="ignore"):  # a constant setting has no correlation
         tests = {name: stats.spearmanr(*pair) for name, pair in series.items()}
-    rows = [[n, f"{t.statistic:+.2f}", f"{t.pvalue:.3f}"] for n, t in sorted(tests.items(), key=lambda e: e[1].pvalue)]
+    rows = [
+        [n, f"{t.statistic:+.2f}", f"{t.pvalue:.3f}"]
+        for n, t in sorted(tests.items(), key=lambda e: e[1].pvalue)
+    ]
     where = "at the first rung" if pruning else "at full length"
-    note = f"Spearman's correlation with the objective {where}, over {len(scored)} trials. Optuna's choices are not independent, so read p as a guide."
+    note = f"Spearman's correlation with the objective {where}, over {len(scored)} trials. "
+    note += "Optuna's choices are not independent, so read p as a guide."
     part.tables.append(Table("Which settings mattered", ["Setting", "Correlation", "p"], rows, note))
     logarithmic = [min(values) > 0 and max(values) > 8 * min(values) for values, _ in series.values()]
-    part.plots[f"Each setting against the objective {where}; the star is the first trial"] = plots.effects(series, logarithmic, objective)
+    part.plots[f"Each setting against the objective {where}; the star is the first trial"] = plots.effects(
+        series, logarithmic, objective
+    )

@@ -19,10 +19,19 @@ def sections_of(workspace: Workspace, sources: Sequence[str]) -> list[Section]:
     if not sources:
         if not workspace.result("metrics.json").exists():
             raise UserError("There are no results yet. Run `dvc repro`, or name a study or a run.")
-        return [*_final_model(workspace), *(s for name in ("ablate", "search") for s in _study(workspace.result(name)))]
+        return [
+            *_final_model(workspace),
+            *(s for name in ("ablate", "search") for s in _study(workspace.result(name))),
+        ]
 
-    studies = {read_json(f).get("name"): f.parent for f in sorted(workspace.root.glob("results/**/study.json"), key=lambda f: f.stat().st_mtime)}
-    folders = {source: Path(source) if Path(source, "study.json").is_file() else studies.get(source) for source in sources}
+    studies = {
+        read_json(f).get("name"): f.parent
+        for f in sorted(workspace.root.glob("results/**/study.json"), key=lambda f: f.stat().st_mtime)
+    }
+    folders = {
+        source: Path(source) if Path(source, "study.json").is_file() else studies.get(source)
+        for source in sources
+    }
     sections = [section for folder in folders.values() if folder for section in _study(folder)]
     if run_ids := [source for source, folder in folders.items() if not folder]:
         sections += _from_mlflow(workspace, run_ids)
@@ -46,11 +55,15 @@ def _final_model(workspace: Workspace) -> list[Section]:
         for point in csv.DictReader(stream):
             benchmark, protocol, recognizer, state = point["curve"].split("/")
             if state == "original" or benchmark != "rof":  # twenty curves would be too many to read
-                far, tar = curves[f"ROC: {benchmark} with {recognizer}"].setdefault(f"{protocol}, {state}", ([], []))
+                far, tar = curves[f"ROC: {benchmark} with {recognizer}"].setdefault(
+                    f"{protocol}, {state}", ([], [])
+                )
                 far.append(float(point["far"]))
                 tar.append(float(point["tar"]))
     part.plots = {caption: plots.roc(series) for caption, series in curves.items()}
-    part.pictures["Grad-CAM: where dlib's recognizer looks (the ROF paper's figure 3)"] = _picture(workspace.result("gradcam.png"))
+    part.pictures["Grad-CAM: where dlib's recognizer looks (the ROF paper's figure 3)"] = _picture(
+        workspace.result("gradcam.png")
+    )
     return [part]
 
 
@@ -65,12 +78,23 @@ def _from_mlflow(workspace: Workspace, run_ids: Sequence[str]) -> list[Section]:
             if tracker.client.list_artifacts(run_id, "study"):
                 sections += _study(Path(tracker.client.download_artifacts(run_id, "study", scratch)))
                 continue
-            metrics[name] = {key: value for key, value in run.data.metrics.items() if not key.startswith("loss/")}
-            if last := max((file.path for file in tracker.client.list_artifacts(run_id, "sheets")), default=None):
+            metrics[name] = {
+                key: value for key, value in run.data.metrics.items() if not key.startswith("loss/")
+            }
+            if last := max(
+                (file.path for file in tracker.client.list_artifacts(run_id, "sheets")), default=None
+            ):
                 sheets[name] = _picture(Path(tracker.client.download_artifacts(run_id, last, scratch)))
     baselines = [{k: v for k, v in values.items() if "/original/" in k} for values in metrics.values()]
-    if any(abs(other[key] - value) > 1e-3 for other in baselines for key, value in baselines[0].items() if key in other):
-        raise UserError("These runs differ without removal, so they were scored on different data. Report them apart.")
+    if any(
+        abs(other[key] - value) > 1e-3
+        for other in baselines
+        for key, value in baselines[0].items()
+        if key in other
+    ):
+        raise UserError(
+            "These runs differ without removal, so they were scored on different data. Report them apart."
+        )
     if metrics:
         pictures = {"The same faces through every run": ablation.side_by_side(sheets)} if sheets else {}
         sections.append(Section("Runs", tables=tables_of(metrics), pictures=pictures))
