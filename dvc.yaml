@@ -94,10 +94,14 @@ stages:
       - train.trial_steps
       - train.batch
       - train.learning_rate
+      - train.decay_steps
+      - train.optimizer
       - train.beta1
       - train.beta2
       - train.average
       - train.identity_share
+      - train.mixed_precision
+      - train.compile
       - train.seed
       - train.init
     deps:
@@ -128,10 +132,14 @@ stages:
       - train.trial_steps
       - train.batch
       - train.learning_rate
+      - train.decay_steps
+      - train.optimizer
       - train.beta1
       - train.beta2
       - train.average
       - train.identity_share
+      - train.mixed_precision
+      - train.compile
       - train.seed
       - train.init
     deps:

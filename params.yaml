@@ -30,7 +30,8 @@ synthesize:
   tint: true  # section 4
   glare: true  # section 4
   shadow: true  # ours: the frame's shadow
-  camera: true  # ours: exposure, blur, sharpening and JPEG, after compositing
+  camera: true  # ours: exposure, blur, sharpening and JPEG, after compositing; and mirroring
+  unworn: 0.0  # ours: share of pairs with no glasses, which teach a remover to leave such faces alone
 
 search:
   study: experiments/lambdas.yaml
@@ -41,7 +42,7 @@ ablate:
   enabled: true
 
 train:
-  variant: C  # A, B, C, no-ie, no-sd or pix2pix
+  variant: C  # A, B, C, no-ie, no-sd, pix2pix or compact
   window: eyes  # face: the whole aligned face, as in the paper. eyes: a band, half as high as wide
   size: 128  # the window's width in pixels
   width: 8  # channels of the generator's first layer
@@ -54,14 +55,20 @@ train:
     l1_local: 200.0
     segmentation: 3.0
     identity: 5.0
+    features: 0.0  # ours: the identity extractor's inner layers
+    gan_real: 0.0  # ours: a discriminator on the results for photos of real glasses
   steps: 600  # raise it, and the run carries on
   trial_steps: 90  # the length of each trial in a study
   batch: 8
   learning_rate: 0.002
+  decay_steps: 0  # ours: the rate falls in a line until this step; 0 keeps it constant
+  optimizer: adam  # the generator's: adam, or muon for its hidden convolutions
   beta1: 0.5
   beta2: 0.999
   average: 0.99  # ours: decay of the running average of the weights; 0 keeps the last ones
   identity_share: 0.125  # share of each batch that the identity loss scores
+  mixed_precision: true  # on a GPU, and on a CPU that has bfloat16
+  compile: false  # torch.compile: faster in long runs, and needs a C++ compiler
   seed: 0
   init: data/none  # another run's .safetensors to start from
   checkpoint_every: 100

@@ -62,6 +62,7 @@ class Synthesize(Section):
     glare: bool = True
     shadow: bool = True
     camera: bool = True
+    unworn: float = bounded(0.0, ge=0, lt=1)
 
 
 @dataclass(frozen=True)
@@ -74,25 +75,28 @@ class Lambdas(Section):
     l1_local: float = bounded(200.0, ge=0)
     segmentation: float = bounded(3.0, ge=0)
     identity: float = bounded(5.0, ge=0)
+    features: float = bounded(0.0, ge=0)  # ours, like the next
+    gan_real: float = bounded(0.0, ge=0)
 
 
 @dataclass(frozen=True)
 class Variant:
     """How a row of the ablation differs from the complete model."""
 
-    generator: Literal["byeglassesgan", "pix2pix"] = "byeglassesgan"
-    masks: int = 2  # what the segmentation decoder predicts: nothing, the glasses, or the face shape too
+    generator: Literal["byeglassesgan", "pix2pix", "compact"] = "byeglassesgan"
+    masks: tuple[str, ...] = ("glasses", "face")  # what the segmentation decoder predicts
     guided: bool = True  # skip connections from the segmentation decoder to the face decoder
     without: tuple[str, ...] = ()  # terms of equation 8 that are left out
 
 
 VARIANTS = {
-    "A": Variant(masks=1, guided=False),
+    "A": Variant(masks=("glasses",), guided=False),
     "B": Variant(guided=False),
     "C": Variant(),
-    "no-ie": Variant(without=("identity",)),
-    "no-sd": Variant(masks=0, guided=False, without=("segmentation",)),
-    "pix2pix": Variant("pix2pix", 0, False, ("gan_local", "l1_local", "segmentation", "identity")),
+    "no-ie": Variant(without=("identity", "features")),
+    "no-sd": Variant(masks=(), guided=False, without=("segmentation",)),
+    "pix2pix": Variant("pix2pix", (), False, ("gan_local", "l1_local", "segmentation", "identity")),
+    "compact": Variant("compact", ("glasses", "covered")),
 }
 
 
@@ -121,11 +125,14 @@ class Train(Model):
     trial_steps: int = bounded(90, ge=1)
     batch: int = bounded(8, ge=1)
     learning_rate: float = bounded(2e-3, gt=0)
+    decay_steps: int = bounded(0, ge=0)
+    optimizer: Literal["adam", "muon"] = "adam"
     beta1: float = bounded(0.5, ge=0, lt=1)
     beta2: float = bounded(0.999, ge=0, lt=1)
     average: float = bounded(0.99, ge=0, lt=1)
     identity_share: float = bounded(0.125, gt=0, le=1)
     mixed_precision: bool = True
+    compile: bool = False
     seed: int = bounded(0, ge=0)
     init: str = NONE
     checkpoint_every: int = bounded(100, ge=1)

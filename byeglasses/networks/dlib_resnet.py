@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from byeglasses import store
+from byeglasses.faces.geometry import DLIB_CHIP
 
 # Channels and stride of the 14 residual blocks.
 _BLOCKS = [(32, 1)] * 3 + [(64, 2), *[(64, 1)] * 3, (128, 2), *[(128, 1)] * 2]
@@ -35,6 +36,7 @@ class _Block(nn.Module):
 class DlibResNet(nn.Module):
     """(N, 3, 150, 150) RGB chips in [0, 1] to (N, 128) embeddings, compared by Euclidean distance."""
 
+    template = DLIB_CHIP
     mean: Tensor
 
     def __init__(self) -> None:
@@ -53,7 +55,16 @@ class DlibResNet(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, chips: Tensor) -> Tensor:
-        return self.head(self.features((chips * 255 - self.mean) / 256).mean((2, 3)))
+        return self.stages(chips)[-1]
+
+    def stages(self, chips: Tensor) -> list[Tensor]:
+        """The features before each halving, and then the embedding."""
+        x, found = (chips * 255 - self.mean) / 256, []
+        for layer in self.features:
+            if isinstance(layer, _Block) and layer.halves:
+                found.append(x)
+            x = layer(x)
+        return [*found, self.head(x.mean((2, 3)))]
 
     def _load(self, content: bytes) -> None:
         tensors = _tensors(content)

@@ -13,6 +13,7 @@ from byeglasses.errors import UserError
 from byeglasses.faces.geometry import WINDOWS, Template
 from byeglasses.files import write_bytes
 from byeglasses.networks.byeglassesgan import ByeGlassesGAN
+from byeglasses.networks.compact import Compact
 from byeglasses.networks.pix2pix import Pix2Pix
 from byeglasses.settings import VARIANTS, Model
 
@@ -30,8 +31,10 @@ def build_generator(model: Model) -> nn.Module:
     generator: nn.Module
     if variant.generator == "pix2pix":
         generator = Pix2Pix(model.width, window_of(model).height, model.residual)
+    elif variant.generator == "compact":
+        generator = Compact(model.width, (window_of(model).height, model.size))
     else:
-        generator = ByeGlassesGAN(model.width, variant.masks, variant.guided, model.residual)
+        generator = ByeGlassesGAN(model.width, len(variant.masks), variant.guided, model.residual)
     return generator.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

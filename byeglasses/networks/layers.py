@@ -35,7 +35,7 @@ class FaceOutput(nn.Module):
             self.layer.bias = nn.Parameter(torch.tensor([0.0, 0.0, 0.0, -3.0]))
 
     def forward(self, features: Tensor, x: Tensor) -> Tensor:
-        output = self.layer(features).float()
+        output = self.layer(features).contiguous().float()
         if not self.residual:
             return output.tanh()
         detail, fade = output.split([3, 1], 1)

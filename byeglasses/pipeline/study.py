@@ -16,7 +16,7 @@ Changes = dict[str, Any]  # by dotted key
 
 MAX_TRIALS = 10_000
 # Effects are applied as each pair is rendered. Other data settings are fixed by the stages before.
-_EFFECTS = {f"synthesize.{name}" for name in ("refraction", "tint", "glare", "shadow", "camera")}
+_EFFECTS = {f"synthesize.{name}" for name in ("refraction", "tint", "glare", "shadow", "camera", "unworn")}
 
 
 @dataclass(frozen=True)

@@ -7,36 +7,64 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from byeglasses.synthesis.dice import Dice
-from byeglasses.synthesis.optics import blur
 
 _BLOCK = 8
 _LUMA = (0.299, 0.587, 0.114)
+_EYE_DISTANCES = (30, 75)  # in the pixels of the simulated sensor
 
 
 def photograph(with_glasses: Tensor, bare: Tensor, eye_distance: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
-    """Expose, soften and sharpen both alike, so that the remover has nothing to undo but the glasses."""
-    both = torch.cat([with_glasses, bare], 1)
+    """Expose, shrink, sharpen, compress and enlarge both alike, so that only the glasses differ."""
+    both = torch.stack([with_glasses, bare])
     gain = dice.uniform(0.75, 1.1) * dice.uniform(0.93, 1.07, channels=3)
-    both = both * gain.repeat(1, 2, 1, 1) + dice.uniform(0, 0.08) * dice.chance(0.4)
-    both = blur(both, dice.uniform(0.004, 0.018) * eye_distance, 3)
-    both = both + dice.uniform(0, 1.2) * dice.chance(0.4) * (both - blur(both, 0.025 * eye_distance, 3))
-    x, y = both.clamp(0, 1).chunk(2, 1)
-    coarseness = dice.uniform(0.002, 0.02)
-    return _compress(x, coarseness), _compress(y, coarseness)
+    both = torch.addcmul(dice.uniform(0, 0.08) * dice.chance(0.4), both, gain)
+
+    scale = (dice.uniform(*_EYE_DISTANCES) / eye_distance).clamp(max=1)
+    softness, sharpening = dice.uniform(0.25, 0.7), dice.uniform(0, 0.7) * dice.chance(0.6)
+    height, width = bare.shape[2:]
+    shrink, enlarge = _resampling(width, scale, softness, sharpening)
+    # A window is no higher than it is wide, so the rows take a corner of the columns' matrices.
+    shrink_rows, enlarge_rows = (
+        matrix[..., :height, :height] / matrix[..., :height, :height].sum(3, keepdim=True)
+        for matrix in (shrink, enlarge)
+    )
+    sensed = _compress(_apply(shrink_rows, both, shrink), dice.uniform(0.002, 0.025))
+    x, y = _apply(enlarge_rows, sensed, enlarge).clamp(0, 1)
+    return x, y
 
 
 def grey(pictures: Tensor) -> Tensor:
-    red, green, blue = pictures.split(1, 1)
+    red, green, blue = pictures.split(1, -3)
     return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
+
+
+def _resampling(size: int, scale: Tensor, softness: Tensor, sharpening: Tensor) -> tuple[Tensor, Tensor]:
+    """Two (N, 1, size, size) matrices: to a smaller picture in the corner of the canvas, and back."""
+    index = torch.arange(size, device=scale.device)
+    apart = (index[:, None] - ((index + 0.5) * scale - 0.5)).abs()  # sensor pixel by window pixel
+
+    def gaussian(sigma: Tensor) -> Tensor:
+        return F.normalize((-0.5 * (apart / sigma).square()).clamp(min=-30).exp(), p=1, dim=3, eps=1e-30)
+
+    shrink = torch.lerp(gaussian(softness + 0.6), gaussian(softness), 1 + sharpening)
+    d = apart.clamp(max=2)  # OpenCV's cubic, which alignment enlarges small photos with
+    cubic = torch.where(d < 1, (1.25 * d - 2.25) * d * d + 1, -0.75 * (d - 1) * (d - 2) ** 2)
+    cubic = cubic * (index[:, None] < size * scale)
+    return shrink, (cubic / cubic.sum(2, keepdim=True)).mT
+
+
+def _apply(rows: Tensor, pictures: Tensor, columns: Tensor) -> Tensor:
+    across = (pictures.flatten(2, 3) @ columns[:, 0].mT).view(pictures.shape)
+    return rows @ across
 
 
 def _compress(pictures: Tensor, coarseness: Tensor) -> Tensor:
     """JPEG's loss in brightness: each block's cosine coefficients are rounded, the finer ones more."""
     waves, steps = _cosines(pictures.device)
-    blocks = grey(pictures).unfold(2, _BLOCK, _BLOCK).unfold(3, _BLOCK, _BLOCK).flatten(4)  # (N, 1, h, w, 64)
-    coefficients, step = blocks @ waves.T, steps * coarseness[..., None]
+    blocks = grey(pictures)[:, :, 0].unfold(2, _BLOCK, _BLOCK).unfold(3, _BLOCK, _BLOCK).flatten(4)
+    coefficients, step = blocks @ waves.T, steps * coarseness  # (2, N, h, w, 64)
     error = ((coefficients / step).round() * step - coefficients) @ waves
-    return (pictures + F.pixel_shuffle(error[:, 0].permute(0, 3, 1, 2), _BLOCK)).clamp(0, 1)
+    return (pictures + F.pixel_shuffle(error.movedim(4, 2), _BLOCK)).clamp(0, 1)
 
 
 @cache

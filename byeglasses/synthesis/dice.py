@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_PER_EFFECT = 40
+_PER_EFFECT = 48
 
 
 class Dice:

@@ -29,9 +29,10 @@ class _Material:
 
 
 _MATERIALS = (
-    _Material(0.36, (0.035, 0.11), ((12, 12, 14), (28, 24, 24), (20, 22, 34)), 0.15, 0.5),  # black plastic
+    _Material(0.33, (0.04, 0.13), ((12, 12, 14), (28, 24, 24), (20, 22, 34)), 0.15, 0.5),  # black plastic
     _Material(0.12, (0.035, 0.10), ((70, 38, 22), (45, 26, 18), (105, 62, 32)), 0.7, 0.5),  # tortoiseshell
     _Material(0.08, (0.03, 0.09), (), 0.2, 0.5),  # coloured plastic
+    _Material(0.03, (0.04, 0.13), ((235, 230, 222), (210, 205, 205)), 0.15, 0.3),  # white plastic
     _Material(0.04, (0.03, 0.08), ((205, 190, 175), (170, 140, 120)), 0.3, 0.9, (0.4, 0.75)),  # translucent
     _Material(0.22, (0.014, 0.04), ((30, 28, 28), (65, 58, 55), (75, 52, 38)), 0.35, 0.7),  # dark metal
     _Material(
@@ -80,7 +81,7 @@ def draw_glasses(seed: int, number: int) -> Glasses:
     inner, outer = (_edge(outline, side, rng.uniform(0.22, 0.42)) for side in (-1, 1))
     hinge = outer + np.array([rng.uniform(0.04, 0.11), 0, 0.03])
     ear = np.array([rng.uniform(1.08, 1.22), hinge[1] + rng.uniform(-0.06, 0.14), rng.uniform(0.8, 1.2)])
-    brow, temple = rng.uniform(1, 1.5), max(thickness * rng.uniform(0.8, 1.6), 0.022)
+    brow, temple = rng.uniform(1, 1.5), max(thickness * rng.uniform(0.8, 1.7), rng.uniform(0.02, 0.06))
 
     for side, flip in ((1, 1), (-1, _MIRROR)):
         canvas.fill(lens, outline * flip)
@@ -141,6 +142,8 @@ def _paint(rng: Generator, material: _Material, frame: Pixels) -> Pixels:
     facing = np.cos(light) * np.gradient(relief, axis=1) + np.sin(light) * np.gradient(relief, axis=0)
     glints = np.clip(facing / facing.max(), 0, 1) ** 2 * np.clip(clouds(6) + 0.1, 0, 1.5)
     colour = base * shade[..., None] + 300 * material.gloss * rng.random() * glints[..., None]
+    # Pinpoints: rivets, hinges and the lamp's own reflection.
+    colour += 110 * rng.random() * np.clip(clouds(36) - rng.uniform(1.3, 3), 0, 1.5)[..., None] * 2
     return colour.clip(0, 255).astype(np.uint8)
 
 

@@ -38,54 +38,51 @@ def sample(pictures: Tensor, x: Tensor, y: Tensor, outside: str = "border") -> T
     return F.grid_sample(pictures, grid[:, 0], padding_mode=outside, align_corners=False)
 
 
-def blur(pictures: Tensor, sigma: Tensor, radius: int) -> Tensor:
-    """A Gaussian with one `sigma` for each picture."""
-    count, channels, height, width = pictures.shape
-    offsets = torch.arange(-radius, radius + 1, device=pictures.device)
-    taps = torch.softmax(-0.5 * (offsets / sigma.view(-1, 1).clamp(min=1e-2)) ** 2, 1).repeat_interleave(
-        channels, 0
-    )
-    planes = F.pad(pictures.reshape(1, -1, height, width), (radius,) * 4, mode="replicate")
-    planes = F.conv2d(planes, taps[:, None, None, :], groups=len(taps))
-    return F.conv2d(planes, taps[:, None, :, None], groups=len(taps)).reshape(count, channels, height, width)
-
-
 def refract(face: Tensor, worn: Worn, dice: Dice) -> Tensor:
     """Most lenses shrink what is behind them, above all at the outer side, where the cheek steps inwards."""
-    power = dice.uniform(-0.03, 0.1) * dice.chance(0.7) * worn.eye_distance
-    outer = 1 + dice.uniform(0, 6) * (worn.x.abs() - 0.6).clamp(min=0)
+    power = dice.uniform(-0.02, 0.05) * dice.chance(0.7) * worn.eye_distance
+    outer = 1 + dice.uniform(0, 40) * (worn.x.abs() - 0.72).clamp(0, 0.25)
     columns, rows = pixel_grid(face)
     return torch.lerp(
         face, sample(face, columns + power * outer * worn.from_eye, rows + power * worn.y), worn.lens
     )
 
 
-def tint(face: Tensor, worn: Worn, dice: Dice) -> Tensor:
-    """Every lens takes a little light. Some are dyed, darker at the top, up to sunglasses."""
+def tint(worn: Worn, dice: Dice) -> Tensor:
+    """The light that gets through. Every lens takes a little. Some are dyed, darker at the top, up to sunglasses."""
     density = dice.uniform(0, 0.12) + dice.chance(0.22) * dice.uniform(0.3, 1.8) ** 2
     hue = 1 + dice.uniform(-0.3, 0.3, channels=3) * dice.uniform()
     gradient = (1 - dice.uniform(0, 1.5) * worn.y).clamp(min=0.2)
-    return face * torch.exp(-density * hue * gradient * worn.lens)
+    return torch.exp(-density * hue * (gradient * worn.lens))
 
 
 def glare(picture: Tensor, worn: Worn, dice: Dice) -> Tensor:
     """A veil and semi-transparent spots, from soft discs to windows, alike on both lenses."""
-    light = dice.chance(0.4) * dice.uniform(0, 0.12) + torch.zeros_like(worn.x)
-    stronger = 1 + dice.uniform(-0.9, 0.9) * worn.x.sign()
+    x, y, from_eye = (values[..., ::2, ::2] for values in (worn.x, worn.y, worn.from_eye))  # for speed
+    scene = picture[:, 1:2, ::2, ::2].flip(2).roll(x.shape[3] // 2, 3)  # stands in for a reflected room
+    light = (
+        dice.chance(0.4) * dice.uniform(0, 0.12) + dice.chance(0.3) * dice.uniform(0, 0.4) * scene.square()
+    )
+    stronger = 1 + dice.uniform(-0.9, 0.9) * x.sign()
     for _ in range(3):
-        u, v = worn.from_eye - dice.uniform(-0.35, 0.35), worn.y - dice.uniform(-0.25, 0.3)
+        u, v = from_eye - dice.uniform(-0.35, 0.35), y - dice.uniform(-0.25, 0.3)
         u, v = (u + dice.uniform(-0.7, 0.7) * v) / dice.uniform(0.03, 0.22), v / dice.uniform(0.02, 0.14)
         radius = torch.lerp(torch.hypot(u, v), torch.maximum(u.abs(), v.abs()), dice.uniform())
         spot = torch.sigmoid((1 - radius) * dice.uniform(1.5, 9))
         light = light + spot * stronger * dice.chance(0.2) * dice.uniform(0.1, 0.7)
     colour = 1 - dice.uniform(0, 0.45, channels=3) * dice.uniform()
-    return torch.lerp(picture, colour, light.clamp(max=0.9) * worn.lens)
+    light = F.interpolate(light.clamp(max=0.9), scale_factor=2, mode="bilinear")
+    return torch.lerp(picture, colour, light * worn.lens)
 
 
 def shadow(face: Tensor, worn: Worn, dice: Dice) -> Tensor:
     """The frame's shadow, cast down the face."""
+    across, down = (dice.uniform(*limits) * worn.eye_distance for limits in ((-0.05, 0.05), (0.01, 0.16)))
+    sigma = dice.uniform(0.012, 0.06) * worn.eye_distance
+
+    def spread(index: Tensor, shift: Tensor) -> Tensor:
+        return (-0.5 * ((index[:, None] - index - shift) / sigma).square()).clamp(min=-30).softmax(3)
+
     columns, rows = pixel_grid(face)
-    across, down = (dice.uniform(*limits) * worn.eye_distance for limits in ((-0.05, 0.05), (0.01, 0.13)))
-    cast = sample(worn.opacity, columns - across, rows - down, "zeros")
-    soft = blur(cast, dice.uniform(0.01, 0.05) * worn.eye_distance, max(3, face.shape[3] // 24))
-    return face * (1 - soft * dice.uniform(0, 0.55) * dice.chance(0.8))
+    cast = spread(rows[:, 0], down) @ worn.opacity @ spread(columns, across).mT
+    return face * (1 - cast * (dice.uniform(0, 0.55) * dice.chance(0.8)))

@@ -20,12 +20,13 @@ class Outcome:
     x: Tensor  # with glasses
     y: Tensor  # bare
     fake: Tensor  # the paper's y-hat
-    logits: Tensor | None  # its m-hat, before the sigmoid
+    logits: dict[str, Tensor]  # its m-hat, before the sigmoid, by the mask's name
     pairs: Pairs
+    real: tuple[Tensor, Tensor] | None = None  # for `gan_real`: bare photos, and results on real glasses
 
     @property
     def glasses(self) -> Tensor:
-        return self.pairs.masks[:, :1]
+        return self.pairs.masks["glasses"]
 
 
 def weights_of(settings: Train) -> dict[str, float]:
@@ -49,27 +50,32 @@ class Critic(nn.Module):
     """One discriminator and its two losses.
 
     ByeGlassesGAN's sees the output alone, whole or under the glasses mask, with least squares.
-    pix2pix's sees input and output together, with cross-entropy.
+    pix2pix's sees input and output together, with cross-entropy. Ours, `gan_real`, sees the results
+    on photos of real glasses, which no synthetic pair can speak for.
     """
 
-    def __init__(self, width: int, local: bool, pix2pix: bool) -> None:
+    def __init__(self, width: int, term: str, pix2pix: bool) -> None:
         super().__init__()
-        self.network, self._local, self._pix2pix = patchgan(6 if pix2pix else 3, width), local, pix2pix
+        self._term, self._pix2pix = term, pix2pix and term == "gan_global"
+        self.network = patchgan(6 if self._pix2pix else 3, width)
 
     def own_loss(self, outcome: Outcome) -> Tensor:
         """Equation 3."""
-        views = [self._view(picture, outcome) for picture in (outcome.y, outcome.fake.detach())]
+        views = [self._view(picture.detach(), outcome) for picture in self._pictures(outcome)]
         real, fake = self.network(torch.cat(views)).chunk(2)
         return self._miss(real, 1) + self._miss(fake, 0)
 
     def generator_loss(self, outcome: Outcome) -> Tensor:
         """Equation 4."""
-        return self._miss(self.network(self._view(outcome.fake, outcome)), 1)
+        return self._miss(self.network(self._view(self._pictures(outcome)[1], outcome)), 1)
+
+    def _pictures(self, outcome: Outcome) -> tuple[Tensor, Tensor]:
+        return outcome.real if outcome.real and self._term == "gan_real" else (outcome.y, outcome.fake)
 
     def _view(self, picture: Tensor, outcome: Outcome) -> Tensor:
         if self._pix2pix:
             return torch.cat([outcome.x, picture], 1)
-        return picture * outcome.glasses if self._local else picture
+        return picture * outcome.glasses if self._term == "gan_local" else picture
 
     def _miss(self, scores: Tensor, target: float) -> Tensor:
         distance = F.binary_cross_entropy_with_logits if self._pix2pix else F.mse_loss
@@ -78,8 +84,8 @@ class Critic(nn.Module):
 
 def build_critics(settings: Train) -> dict[str, Critic]:
     pix2pix = VARIANTS[settings.variant].generator == "pix2pix"
-    used = [name for name in weights_of(settings) if name in ("gan_global", "gan_local")]
-    return {name: Critic(settings.critic_width, name == "gan_local", pix2pix) for name in used}
+    used = [name for name in weights_of(settings) if name.startswith("gan_")]
+    return {name: Critic(settings.critic_width, name, pix2pix) for name in used}
 
 
 def l1_global(outcome: Outcome) -> Tensor:
@@ -94,9 +100,11 @@ def l1_local(outcome: Outcome) -> Tensor:
 
 def segmentation(outcome: Outcome) -> Tensor:
     """Equation 6."""
-    assert outcome.logits is not None
-    masks = outcome.pairs.masks[:, : outcome.logits.shape[1]]
-    return F.binary_cross_entropy_with_logits(outcome.logits.float(), masks)
+    misses = [
+        F.binary_cross_entropy_with_logits(logits.float(), outcome.pairs.masks[name])
+        for name, logits in outcome.logits.items()
+    ]
+    return torch.stack(misses).mean()
 
 
 Term = Callable[[Outcome], Tensor]

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from byeglasses.faces.geometry import DLIB_CHIP
 from byeglasses.networks.dlib_resnet import DlibResNet
 from byeglasses.networks.generators import build_generator, start_from
 from byeglasses.networks.tensors import half_type
-from byeglasses.settings import Train, optional_path
+from byeglasses.settings import VARIANTS, Train, optional_path
 from byeglasses.synthesis.pairs import Renderer
 from byeglasses.training import losses
 from byeglasses.training.identity import IdentityLoss
 from byeglasses.training.losses import Outcome
+from byeglasses.training.optimizers import build_optimizers, learning_rate
 
 
 class Trainer:
@@ -38,19 +38,14 @@ class Trainer:
         self._terms = losses.PLAIN_TERMS | {
             name: critic.generator_loss for name, critic in self._critics.items()
         }
-        if "identity" in self.weights:
-            identity = IdentityLoss(DlibResNet(), DLIB_CHIP, render.window, settings.identity_share).to(
-                device
-            )
-            self._terms["identity"] = lambda outcome: identity(outcome.fake, outcome.y, outcome.pairs.faces)
+        self._identity = None
+        if self.weights.keys() & {"identity", "features"}:
+            share, features = settings.identity_share, "features" in self.weights
+            self._identity = IdentityLoss(DlibResNet(), render.window, share, features).to(device)
 
-        betas = settings.beta1, settings.beta2
-        self._generator_adam, self._critic_adam = (
-            torch.optim.Adam(
-                [{"params": list(network.parameters())}], settings.learning_rate, betas, fused=True
-            )
-            for network in (self.generator, self.critics)
-        )
+        self._generate = torch.compile(self.generator, dynamic=False) if settings.compile else self.generator
+        self._generator_optimizers = build_optimizers(self.generator, settings, settings.optimizer == "muon")
+        self._critic_optimizers = build_optimizers(self.critics, settings)
         half = half_type(device) if settings.mixed_precision else None
         self._precision = torch.autocast(device.type, half, enabled=half is not None)
         self._scaler = torch.GradScaler(device.type, enabled=half == torch.float16)  # bf16 needs no scaling
@@ -63,12 +58,12 @@ class Trainer:
         with self._precision:
             own = {f"critic_{name}": critic.own_loss(outcome) for name, critic in self._critics.items()}
         if own:
-            self._descend(self._critic_adam, torch.stack(list(own.values())).sum())
+            self._descend(self._critic_optimizers, torch.stack(list(own.values())).sum())
 
         self.critics.requires_grad_(False)
         terms = self.terms(outcome)
         total = losses.total(terms, self.weights)
-        self._descend(self._generator_adam, total)
+        self._descend(self._generator_optimizers, total)
         self._scaler.update()
         self.step += 1
         self._average()
@@ -85,11 +80,17 @@ class Trainer:
         pairs = self._render(self._recipes[order])
         x, y = pairs.with_glasses * 2 - 1, pairs.bare * 2 - 1
         with self._precision:
-            return Outcome(x, y, *self.generator(x), pairs)
+            fake, logits = self._generate(x)
+        names = VARIANTS[self.settings.variant].masks
+        masks = dict(zip(names, logits.split(1, 1), strict=True)) if names else {}
+        return Outcome(x, y, fake, masks, pairs, self._on_real() if "gan_real" in self.weights else None)
 
     def terms(self, outcome: Outcome) -> dict[str, Tensor]:
         with self._precision:
-            return {name: self._terms[name](outcome) for name in self.weights}
+            terms = {name: self._terms[name](outcome) for name in self.weights if name in self._terms}
+            if self._identity:
+                terms |= self._identity(outcome.fake, outcome.y, outcome.pairs.faces)
+        return {name: terms[name] for name in self.weights}
 
     def state_dict(self) -> dict[str, Any]:
         return {"step": self.step} | {name: part.state_dict() for name, part in self._parts().items()}
@@ -100,20 +101,28 @@ class Trainer:
             if state[name]:  # the loss scale is empty when the last device needed none
                 part.load_state_dict(state[name])
 
+    def _on_real(self) -> tuple[Tensor, Tensor]:
+        rng, count = np.random.default_rng([self.settings.seed, self.step]), -(-self.settings.batch // 4)
+        bare, worn = (self._render.photos(glasses, count, rng) * 2 - 1 for glasses in (False, True))
+        with self._precision:
+            return bare, self.generator(worn)[0]
+
     def _parts(self) -> dict[str, Any]:
         return {
             "generator": self.generator,
             "averaged": self.averaged,
             "critics": self.critics,
-            "generator_adam": self._generator_adam,
-            "critic_adam": self._critic_adam,
+            **{f"generator_{type(o).__name__}": o for o in self._generator_optimizers},
+            **{f"critic_{type(o).__name__}": o for o in self._critic_optimizers},
             "scaler": self._scaler,
         }
 
-    def _descend(self, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+    def _descend(self, optimizers: list[torch.optim.Optimizer], loss: Tensor) -> None:
         self._scaler.scale(loss).backward()
-        self._scaler.step(optimizer)
-        optimizer.zero_grad()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate(self.settings, self.step)
+            self._scaler.step(optimizer)
+            optimizer.zero_grad()
 
     @torch.no_grad()
     def _average(self) -> None:

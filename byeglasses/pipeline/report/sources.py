@@ -61,9 +61,6 @@ def _final_model(workspace: Workspace) -> list[Section]:
                 far.append(float(point["far"]))
                 tar.append(float(point["tar"]))
     part.plots = {caption: plots.roc(series) for caption, series in curves.items()}
-    part.pictures["Grad-CAM: where dlib's recognizer looks (the ROF paper's figure 3)"] = _picture(
-        workspace.result("gradcam.png")
-    )
     return [part]
 
 

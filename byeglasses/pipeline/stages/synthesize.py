@@ -33,7 +33,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
     write_table(workspace.data("val_pairs"), _VAL_COLUMNS, _rendered(render, validation))
 
     pairs = render(recipes[:30])
-    masks = torch.cat([pairs.masks, pairs.masks[:, 1:]], 1) * torch.tensor([1, 0.4, 0.4]).view(3, 1, 1)
+    masks = torch.cat([pairs.masks[name] for name in ("glasses", "covered", "face")], 1) * 0.8
     rows = [list(to_pixels(pictures)) for pictures in (pairs.bare, pairs.with_glasses, masks)]
     write_photo(workspace.result("pairs.png"), sheet(folded(rows, 10), 160))
 
@@ -41,7 +41,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
 def _rendered(render: Renderer, recipes: np.ndarray) -> Iterator[Row]:
     for start in range(0, len(recipes), 16):
         pairs = render(recipes[start : start + 16])
-        columns = (pairs.with_glasses, pairs.bare, *pairs.masks.split(1, 1))
+        columns = (pairs.with_glasses, pairs.bare, pairs.masks["glasses"], pairs.masks["face"])
         for pictures in zip(*map(to_pixels, columns), strict=True):
             yield {
                 name: encode(picture.squeeze()) for name, picture in zip(_VAL_COLUMNS, pictures, strict=True)

@@ -1,0 +1,3 @@
+from byeglasses.networks.dlib_resnet import DlibResNet
+
+Extractor = DlibResNet
