@@ -10,6 +10,7 @@ stages:
       - ${ingest.celeba}
       - ${ingest.celebamask}
       - ${ingest.meglass}
+      - ${ingest.rof}
       - ${ingest.orl}
       - ${ingest.people}
       - ${code}/pipeline/stages/ingest.py
@@ -33,7 +34,7 @@ stages:
       - ${code}/networks/recognizers.py
       - ${code}/networks/tensors.py
       - ${code}/tables.py
-    outs: [data/faces, data/meglass, results/rejected.csv]
+    outs: [data/faces, data/benchmarks, results/rejected.csv]
     metrics:
       - results/align.json: {cache: false}
 
@@ -101,7 +102,6 @@ stages:
       - train.average
       - train.identity_share
       - train.mixed_precision
-      - train.compile
       - train.seed
       - train.init
     deps:
@@ -112,7 +112,7 @@ stages:
       - data/pool
       - data/recipes
       - data/val_pairs
-      - data/meglass
+      - data/benchmarks
       - ${code}
     outs: [results/search]
 
@@ -139,7 +139,6 @@ stages:
       - train.average
       - train.identity_share
       - train.mixed_precision
-      - train.compile
       - train.seed
       - train.init
     deps:
@@ -150,7 +149,7 @@ stages:
       - data/pool
       - data/recipes
       - data/val_pairs
-      - data/meglass
+      - data/benchmarks
       - ${code}
     outs: [results/ablate]
 
@@ -175,9 +174,9 @@ stages:
       - results/train.json
       - data/faces
       - data/val_pairs
-      - data/meglass
+      - data/benchmarks
       - ${code}
-    outs: [results/scores.csv, results/roc.csv, results/faces.png]
+    outs: [results/scores.csv, results/roc.csv, results/faces.png, results/gradcam.png]
     metrics:
       - results/metrics.json: {cache: false}
 
@@ -189,6 +188,7 @@ stages:
       - results/metrics.json
       - results/roc.csv
       - results/faces.png
+      - results/gradcam.png
       - results/train.json
       - ${code}/pipeline/stages/report.py
       - ${code}/pipeline/report

@@ -8,6 +8,7 @@ ingest:
   celeba: data/none
   celebamask: data/none
   meglass: data/none
+  rof: data/none
   orl: data/none
   people: data/none  # PERSON/photo.jpg, and PERSON/glasses/photo.jpg for photos with glasses
   split: person  # person: nobody is in two splits. paper: bare photos train, photos with glasses test
@@ -76,6 +77,8 @@ train:
 
 evaluate:
   recognizers: [dlib]  # names or files: see docs/evaluation.md
+  in_trials: [meglass]  # the test benchmarks, of meglass and rof, that finished cells of a grid also get
+  combined: false  # add the rows of the combined recognition path and its control
   refine_points: false  # a second look by YuNet, which raises every recognition figure
   fid: torchvision  # standard gives `fid`; torchvision gives `fid_tv`
   fid_images: 2000  # at most this many in each set

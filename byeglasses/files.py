@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from byeglasses.errors import UserError
+
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
@@ -21,6 +23,11 @@ def atomic(target: Path) -> Iterator[Path]:
         if draft.is_dir() and target.is_dir():
             shutil.rmtree(target)
         draft.replace(target)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} is not empty. Name a new folder.")
 
 
 def write_bytes(target: Path, content: bytes) -> None:

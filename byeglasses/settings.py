@@ -33,6 +33,7 @@ class Ingest(Section):
     celeba: str = NONE
     celebamask: str = NONE
     meglass: str = NONE
+    rof: str = NONE
     orl: str = NONE
     people: str = NONE
     split: Literal["person", "paper"] = "person"
@@ -148,6 +149,8 @@ class StudyStage(Section):
 @dataclass(frozen=True)
 class Evaluate(Section):
     recognizers: tuple[str, ...] = field(default=("dlib",), metadata={"min_length": 1})
+    in_trials: tuple[Literal["meglass", "rof"], ...] = ("meglass",)
+    combined: bool = False
     refine_points: bool = False
     fid: FidWeights = "torchvision"
     fid_images: int = bounded(2000, ge=2, le=50_000)

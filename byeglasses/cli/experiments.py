@@ -25,6 +25,7 @@ def init(directory: Path) -> None:
 @click.option("--celeba", type=EXISTING, help="CelebA: a folder or a zip.")
 @click.option("--celebamask", type=EXISTING, help="CelebAMask-HQ.")
 @click.option("--meglass", type=EXISTING, help="MeGlass, with its four test lists.")
+@click.option("--rof", type=EXISTING, help="ROF, as its download script leaves it.")
 @click.option("--people", type=EXISTING, help="Your own folder of people.")
 def preset(name: str, **paths: Path | None) -> None:
     """Apply sample, cpu, paper or a preset file to params.yaml."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from byeglasses.datasets import celeba, celebamask, meglass, orl, people, splits
+from byeglasses.datasets import celeba, celebamask, meglass, orl, people, rof, splits
 from byeglasses.datasets.archive import Archive
 from byeglasses.datasets.record import COLUMNS, Record
 from byeglasses.errors import BadImageError, UserError
@@ -18,9 +18,11 @@ READERS = {
     "celeba": celeba.read,
     "celebamask": celebamask.read,
     "meglass": meglass.read,
+    "rof": rof.read,
     "orl": orl.read,
     "people": people.read,
 }
+BENCHMARKS = ("meglass", "rof")  # test only, with splits of their own
 
 
 def open_sources(settings: Ingest) -> dict[str, Archive]:
@@ -35,10 +37,10 @@ def open_sources(settings: Ingest) -> dict[str, Archive]:
 def ingest(settings: Ingest, manifest: Path) -> dict[str, int]:
     """Write the manifest and return its counts."""
     archives = open_sources(settings)
-    if not archives.keys() - {"meglass"}:
+    if not archives.keys() - set(BENCHMARKS):
         raise UserError("There are no faces to train on. Set ingest.celeba, celebamask, orl or people.")
     records = [record for source, archive in archives.items() for record in _read(source, archive)]
-    faces = [record for record in records if record.source != "meglass"]
+    faces = [record for record in records if record.source not in BENCHMARKS]
     splits.link_originals(faces)
     if settings.split == "paper":
         splits.as_in_paper(faces)

@@ -11,7 +11,7 @@ class Record:
     name: str  # inside the source's archive
     person: str | None = None  # prefixed by a source, so that two sets' numbers never collide
     glasses: bool = False
-    split: str | None = None  # train, val or test; for MeGlass, gallery or probe
+    split: str | None = None  # train, val or test; a benchmark has its own, such as gallery
     points: list[float] | None = None  # the set's own five landmarks, as x1, y1, ...
     labels: list[str] | None = None  # the files of its face parsing
     original: str | None = None  # the CelebA photo that it was cropped from

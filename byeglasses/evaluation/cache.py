@@ -16,12 +16,13 @@ def content_hash(pixels: Pixels) -> bytes:
 
 
 class Cache:
-    """Safe to share between processes, and to delete."""
+    """Safe to share between processes, and to delete. With no path, nothing reaches the disk."""
 
-    def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)  # embeddings are biometric data
-        self._db = sqlite3.connect(path, timeout=120, check_same_thread=False)
+    def __init__(self, path: Path | None) -> None:
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # embeddings are biometric data
+        self._db = sqlite3.connect(path or ":memory:", timeout=120, check_same_thread=False)
         try:
             self._db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)")
         except sqlite3.DatabaseError as error:

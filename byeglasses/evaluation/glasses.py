@@ -8,6 +8,7 @@ import numpy as np
 
 from byeglasses.datasets.splits import stable_order
 from byeglasses.evaluation import distances
+from byeglasses.evaluation.combined import Combined
 from byeglasses.evaluation.intervals import Figure, ratio
 from byeglasses.evaluation.protocol import Figures, Judge, Scores
 from byeglasses.evaluation.scorer import Edit, Measured, Photo, Scorer
@@ -56,7 +57,12 @@ def from_people(name: str, bare: Iterable[Photo], glasses: Iterable[Photo], limi
 
 
 def score(
-    scorer: Scorer, benchmark: Benchmark, remover: Edit | None, fid: bool = True, mixed: bool = True
+    scorer: Scorer,
+    benchmark: Benchmark,
+    remover: Edit | None,
+    fid: bool = True,
+    mixed: bool = True,
+    combined: Combined | None = None,
 ) -> Scores:
     """Every figure that the benchmark's size allows, without removal and, given a remover, with it."""
     sizes = len(benchmark.gallery), len(benchmark.bare), len(benchmark.glasses)
@@ -79,12 +85,19 @@ def score(
             whole_gallery = scorer.measure([*benchmark.gallery, *benchmark.glasses_gallery], remover)
             table_6["removed"] = scorer.measure(benchmark.bare, remover) + removed, whole_gallery
 
+    paths = combined.compare(benchmark.glasses, benchmark.gallery) if combined else {}
     for recognizer in scorer.recognizers:
         judge = Judge(benchmark.name, recognizer, benchmark.photos, scorer.settings.resamples, scores)
         best = judge.score("bare", "original", bare, gallery)
         before = judge.score("glasses", "original", glasses, gallery)
-        if removed and (after := judge.score("glasses", "removed", removed, gallery)) and best:
-            judge.report("glasses", "removed", {"gap_closed": gap_closed(best, before, after)})
+        treated = {"removed": judge.score("glasses", "removed", removed, gallery)} if removed else {}
+        for state, blocks in paths.items():
+            treated[state] = judge.score_blocks(
+                "glasses", state, blocks[recognizer.name], glasses.photos, gallery.photos
+            )
+        for state, after in treated.items():
+            if best and after:
+                judge.report("glasses", state, {"gap_closed": gap_closed(best, before, after)})
         for state, (probes, references) in table_6.items():
             judge.score("mixed", state, probes, references)
 

@@ -4,7 +4,10 @@ A figure is an array: its value, then its value in each resample. Figures that s
 can be subtracted and divided as they are, which makes every difference a paired one.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy import stats
 
 Figure = np.ndarray
 
@@ -19,6 +22,11 @@ def weighted_mean(values: np.ndarray, owners: np.ndarray, weights: np.ndarray) -
     """The mean of `values`, each counted as often as its owner was drawn."""
     totals, counts = (np.bincount(owners, w, minlength=weights.shape[1]) for w in (values, None))
     return ratio(weights @ totals, weights @ counts)
+
+
+def student_margin(values: Sequence[float]) -> float:
+    """Half the 95% interval of the mean of a few independent values, such as seeds or raters."""
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
 def ratio(top: Figure, bottom: Figure) -> Figure:

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from byeglasses.evaluation.intervals import Figure, ratio, weighted_mean
-from byeglasses.networks.recognizers import Metric
 
 FARS = {"tar_1e-3": 1e-3, "tar_1e-4": 1e-4, "tar_1e-5": 1e-5}
 MIN_FALSE_ACCEPTS = 10  # a FAR that allows fewer is not resolved by the set
-_BLOCK_SCORES = 4_000_000
 _KEPT_SHARE = 4 * max(FARS.values())  # of impostor scores: room for a resample to move the threshold
 
 
@@ -86,20 +84,6 @@ class Matches:
                 np.r_[0, np.cumsum(drawn[probes] * drawn[gallery])],
                 np.r_[0, np.cumsum(drawn[self.genuine_people])],
             )
-
-
-def similarity(probes: np.ndarray, gallery: np.ndarray, metric: Metric) -> Iterator[np.ndarray]:
-    """The score matrix, higher for more alike, in blocks of probes."""
-    if metric == "cosine":
-        probes, gallery = (
-            v / np.linalg.norm(v, axis=1, keepdims=True).clip(1e-12) for v in (probes, gallery)
-        )
-    lengths = np.square(gallery).sum(1)
-    for block in np.array_split(probes, min(len(probes), 1 + len(probes) * len(gallery) // _BLOCK_SCORES)):
-        scores = block @ gallery.T
-        if metric == "euclidean":
-            scores = -np.sqrt((np.square(block).sum(1)[:, None] + lengths - 2 * scores).clip(0))
-        yield np.fmax(scores, -np.inf, out=scores)  # NaN, for no face, becomes minus infinity
 
 
 def match(

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from byeglasses.evaluation.intervals import Figure, resample_people, with_interval
-from byeglasses.evaluation.matching import FARS, MIN_FALSE_ACCEPTS, Matches, match, similarity
+from byeglasses.evaluation.matching import FARS, MIN_FALSE_ACCEPTS, Matches, match
 from byeglasses.evaluation.scorer import Measured, Photo
 from byeglasses.files import write_csv
-from byeglasses.networks.recognizers import Recognizer
+from byeglasses.networks.recognizers import Recognizer, similarity
 
 Figures = dict[str, Figure]
 
@@ -46,29 +46,43 @@ class Scores:
 
 
 class Judge:
-    """Scores the protocols of one benchmark with one recognizer, all on the same resamples of its people."""
+    """Scores the protocols of one benchmark with one recognizer, all on the same resamples of its people.
+
+    `eer` chooses the ROF paper's top-1 and EER over ByeGlassesGAN's TAR and rank-1.
+    """
 
     def __init__(
-        self, benchmark: str, recognizer: Recognizer, photos: Iterable[Photo], resamples: int, scores: Scores
+        self,
+        benchmark: str,
+        recognizer: Recognizer,
+        photos: Iterable[Photo],
+        resamples: int,
+        scores: Scores,
+        eer: bool = False,
     ) -> None:
-        self.benchmark, self.recognizer, self.scores = benchmark, recognizer, scores
+        self.benchmark, self.recognizer, self.scores, self._eer = benchmark, recognizer, scores, eer
         self._number = {person: n for n, person in enumerate(sorted({photo.person for photo in photos}))}
         self._weights = resample_people(len(self._number), resamples)
         self._results: dict[tuple[str, str], tuple[Matches, Figures]] = {}
 
-    def score(
-        self, protocol: str, state: str, probes: Measured, gallery: Measured, eer: bool = False
-    ) -> Figures:
-        """`state` is "original", or a removal, which is also compared with the original.
-
-        `eer` chooses the ROF paper's top-1 and EER over ByeGlassesGAN's TAR and rank-1.
-        """
+    def score(self, protocol: str, state: str, probes: Measured, gallery: Measured) -> Figures:
+        """`state` is "original", or a treatment, which is also compared with the original."""
         name = self.recognizer.name
         blocks = similarity(probes.embeddings[name], gallery.embeddings[name], self.recognizer.metric)
-        matches = match(blocks, self._people(probes.photos), self._people(gallery.photos), keep_all=eer)
+        return self.score_blocks(protocol, state, blocks, probes.photos, gallery.photos)
+
+    def score_blocks(
+        self,
+        protocol: str,
+        state: str,
+        blocks: Iterable[np.ndarray],
+        probes: Sequence[Photo],
+        gallery: Sequence[Photo],
+    ) -> Figures:
+        matches = match(blocks, self._people(probes), self._people(gallery), keep_all=self._eer)
         if not len(matches.genuine) or not len(matches.impostors):
             return {}
-        figures = self._figures(matches, eer)
+        figures = self._figures(matches)
         self._results[protocol, state] = matches, figures
         self.report(protocol, state, figures)
         if state != "original":
@@ -82,7 +96,7 @@ class Judge:
         columns = (matches.best_genuine.tolist(), matches.best_impostor.tolist(), matches.hits.tolist())
         self.scores.images += [
             {"protocol": prefix, "image": photo.name, "genuine": genuine, "impostor": impostor, "hit": hit}
-            for photo, genuine, impostor, hit in zip(probes.photos, *columns, strict=True)
+            for photo, genuine, impostor, hit in zip(probes, *columns, strict=True)
         ]
         return figures
 
@@ -95,9 +109,9 @@ class Judge:
     def _people(self, photos: Sequence[Photo]) -> np.ndarray:
         return np.array([self._number[photo.person] for photo in photos], np.int32)
 
-    def _figures(self, matches: Matches, eer: bool) -> Figures:
+    def _figures(self, matches: Matches) -> Figures:
         first = matches.probe_mean(matches.hits, self._weights)
-        if eer:
+        if self._eer:
             return {"top1": first, "eer": matches.eer(self._weights)}
         pairs = matches.impostor_pairs(self._weights[:1])[0]
         fars = {name: far for name, far in FARS.items() if far * pairs >= MIN_FALSE_ACCEPTS}

@@ -9,6 +9,7 @@ from byeglasses.errors import UserError, some
 from byeglasses.evaluation.scorer import Edit, Photo, Scorer, batches, unedited
 from byeglasses.evaluation.sources import archive_photo
 from byeglasses.faces.photos import Pixels, write_photo
+from byeglasses.files import require_empty
 from byeglasses.removal.eraser import Eraser
 
 
@@ -37,8 +38,7 @@ def from_folder(path: Path, needed: Sequence[Photo]) -> Edit:
 
 def write_inputs(folder: Path, photos: Sequence[Photo]) -> None:
     """Save, losslessly, the pictures that another system has to process."""
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty. Name a new folder for the inputs.")
+    require_empty(folder)
     keys = file_keys(photos)
     for _, batch in batches(photos, "Writing inputs"):
         for photo in batch:

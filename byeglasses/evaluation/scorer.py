@@ -57,7 +57,11 @@ class Measured:
 
 class Scorer:
     def __init__(
-        self, settings: Evaluate, detector: DetectorName, cache: Path, device: torch.device | str = "cpu"
+        self,
+        settings: Evaluate,
+        detector: DetectorName,
+        cache: Path | None,
+        device: torch.device | str = "cpu",
     ) -> None:
         self.settings, self.detector, self.device = settings, detector, device
         self._cache = Cache(cache)

@@ -5,14 +5,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from byeglasses.datasets import meglass
 from byeglasses.datasets.archive import Archive
+from byeglasses.datasets.ingest import READERS
 from byeglasses.errors import BadImageError, UserError
-from byeglasses.evaluation.glasses import Benchmark, from_lists, from_people
+from byeglasses.evaluation.glasses import Benchmark, from_people
 from byeglasses.evaluation.scorer import Photo
 from byeglasses.faces.photos import Pixels, decode, read_photo
 
 MAX_PHOTOS = 20_000  # in each list of a benchmark made from held-out people; CelebA has 13,193 with glasses
+
+Listed = tuple[Photo, str, bool]  # a photo, its split, and whether it has glasses
 
 
 def archive_photo(archive: Archive, name: str, person: str) -> Photo:
@@ -25,27 +27,26 @@ def archive_photo(archive: Archive, name: str, person: str) -> Photo:
     return Photo(name, person, load)
 
 
-def meglass_download(path: Path) -> Benchmark:
+def downloaded(source: str, path: Path) -> list[Listed]:
     archive = Archive(path)
-    entries = [
+    return [
         (archive_photo(archive, r.name, str(r.person)), str(r.split), r.glasses)
-        for r in meglass.read(archive)
+        for r in READERS[source](archive)
     ]
-    return from_lists("meglass", entries)
 
 
-def meglass_table(table: pa.Table) -> Benchmark:
-    """MeGlass is scored on its own files, as other removers are, not on aligned copies."""
+def stored(source: str, table: pa.Table) -> list[Listed]:
+    """Benchmarks are scored on their own files, as other removers are, not on aligned copies."""
     images = table["image"]
 
     def load(index: int) -> Pixels:
         return read_photo(images[index].as_py())
 
-    rows = enumerate(table.select(["name", "person", "split", "glasses"]).to_pylist())
-    return from_lists(
-        "meglass",
-        [(Photo(r["name"], r["person"], partial(load, i)), r["split"], r["glasses"]) for i, r in rows],
-    )
+    return [
+        (Photo(row["name"], row["person"], partial(load, index)), row["split"], row["glasses"])
+        for index, row in enumerate(table.drop_columns("image").to_pylist())
+        if row["source"] == source
+    ]
 
 
 def held_out(faces: pa.Table, split: str, name: str) -> Benchmark:

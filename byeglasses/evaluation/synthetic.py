@@ -24,9 +24,9 @@ def score(pairs: pa.Table, eraser: Eraser) -> dict[str, float]:
             for name, value in fidelity(picture, bare, mask).items():
                 found[f"synthetic/{state}/{name}"].append(value)
         _, masks = eraser.generate([eraser.window.crop(worn, FACE.points)])
-        if masks is not None:
+        if masks:
             back = FACE.fit(eraser.window.points)
-            predicted = warp(masks[0, ..., 0], back, FACE.width, FACE.height, cv2.BORDER_CONSTANT) > 127
+            predicted = warp(masks["glasses"][0], back, FACE.width, FACE.height, cv2.BORDER_CONSTANT) > 0.5
             found["synthetic/removed/iou"].append(iou(predicted, mask))
     return {name: float(np.mean(values)) for name, values in found.items()}
 

@@ -39,6 +39,7 @@ _PROBES = {
     "lower": "lower box",
     "drawn_mask": "synthetic mask",
 }
+_TREATMENTS = {"removed": "{}", "combined": "{}, combined path", "mirrored": "mirror control"}
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 
@@ -123,8 +124,9 @@ def _states(results: Mapping[str, Metrics], label: str) -> Iterator[tuple[str, M
     """The rows of one set of probes: (label, metrics, state, suffix of the metric's name)."""
     yield label, next(iter(results.values())), "original", ""
     for remover, metrics in results.items():
-        yield f"{label}, {remover}", metrics, "removed", ""
-        yield "  paired change", metrics, "removed", "_change"
+        for state, treatment in _TREATMENTS.items():
+            yield f"{label}, {treatment.format(remover)}", metrics, state, ""
+            yield "  paired change", metrics, state, "_change"
 
 
 def _tidy(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> Table:
@@ -154,7 +156,7 @@ def _recognition(
 def _occlusion(
     results: Mapping[str, Metrics], protocols: Sequence[str], recognizers: Sequence[str]
 ) -> list[Table]:
-    columns = [(recognizer, metric) for metric in ("top1", "eer") for recognizer in recognizers]
+    columns = [(recognizer, metric) for metric in ("top1", "eer", "gap_closed") for recognizer in recognizers]
     header = ["Probes", *(f"{heading(metric)}, {recognizer}" for recognizer, metric in columns)]
     tables = []
     for number, second in (("1 (people with sunglasses)", False), ("2 (people with masks)", True)):

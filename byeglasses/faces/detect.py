@@ -1,5 +1,6 @@
 """Find faces and their five points, with YuNet or dlib."""
 
+import sys
 from collections.abc import Callable
 from functools import cache
 
@@ -8,6 +9,7 @@ import dlib
 import numpy as np
 
 from byeglasses import store
+from byeglasses.errors import UserError
 from byeglasses.faces.geometry import FACE, Points, invert, resizing, transform
 from byeglasses.faces.landmarks import five_points, landmarks
 from byeglasses.faces.photos import Pixels
@@ -33,11 +35,40 @@ def main_face(photo: Pixels, detector: DetectorName, refined: bool = True) -> Po
     centre = np.array(photo.shape[1::-1]) / 2
     for side in (first, *larger):
         if faces := faces_at(photo, detector, side):
-            face = max(faces, key=lambda face: 4 * face.std(0).sum() - np.hypot(*(face.mean(0) - centre)))
+            face = max(faces, key=lambda face: 4 * _size(face) - np.hypot(*(face.mean(0) - centre)))
             return refine(photo, face) if detector == "yunet" and refined else face
         if side > 2 * max(photo.shape):
             break
     return None
+
+
+def all_faces(photo: Pixels, detector: DetectorName) -> list[Points]:
+    """Every face, largest first. Each search covers sizes that the one before cannot see."""
+    found: list[Points] = []
+    first, *larger = _SIDES[detector]
+    for side in (first, *larger):
+        for face in sorted(faces_at(photo, detector, side), key=_size, reverse=True):
+            if all(np.hypot(*(face - other).mean(0)) > _size(other) for other in found):
+                found.append(face)
+        # A smaller face would need more pixels than the photo has, or would have to lie on this one.
+        if side > 2 * max(photo.shape) or (found and _size(found[0]) > min(photo.shape[:2]) / 4):
+            break
+    return [refine(photo, face) for face in found] if detector == "yunet" else found
+
+
+def best_detector() -> DetectorName:
+    """YuNet when its model can be had. Otherwise dlib, and a line that says so."""
+    try:
+        _finder("yunet")
+    except UserError as error:
+        print(f"Using dlib's detector, which misses more faces than YuNet. {error}", file=sys.stderr)
+        return "dlib"
+    return "yunet"
+
+
+def _size(face: Points) -> float:
+    """About the distance between the eyes, but steady on a turned head."""
+    return float(face.std(0).sum())
 
 
 def refine(photo: Pixels, points: Points) -> Points:
@@ -55,7 +86,7 @@ def faces_at(photo: Pixels, detector: DetectorName, side: int) -> list[Points]:
     scale = side / max(height, width)
     size = max(1, round(width * scale)), max(1, round(height * scale))
     small = cv2.resize(photo, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    pad = round(side * _PADDING)
+    pad = round(min(side, 480) * _PADDING)
     padded = cv2.copyMakeBorder(small, pad, pad, pad, pad, cv2.BORDER_CONSTANT)
     back = invert(resizing(size[0] / width, size[1] / height))
     return [transform(points - pad, back) for points in _finder(detector)(padded)]

@@ -1,7 +1,7 @@
 """Face recognizers behind one interface: dlib's, the named ONNX ones, and any other ONNX file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -23,6 +23,7 @@ from byeglasses.store import Pretrained
 
 Metric = Literal["cosine", "euclidean"]
 Embed = Callable[[Sequence[Pixels]], np.ndarray]  # crops to (N, D) float32
+_BLOCK_SCORES = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,20 @@ NAMED = {
         _RAW,
     ),
 }
+
+
+def similarity(probes: np.ndarray, gallery: np.ndarray, metric: Metric) -> Iterator[np.ndarray]:
+    """The score matrix, higher for more alike, in blocks of probes."""
+    if metric == "cosine":
+        probes, gallery = (
+            v / np.linalg.norm(v, axis=1, keepdims=True).clip(1e-12) for v in (probes, gallery)
+        )
+    lengths = np.square(gallery).sum(1)
+    for block in np.array_split(probes, min(len(probes), 1 + len(probes) * len(gallery) // _BLOCK_SCORES)):
+        scores = block @ gallery.T
+        if metric == "euclidean":
+            scores = -np.sqrt((np.square(block).sum(1)[:, None] + lengths - 2 * scores).clip(0))
+        yield np.fmax(scores, -np.inf, out=scores)  # NaN, for no face, becomes minus infinity
 
 
 def load_recognizer(spec: str, device: torch.device | str = "cpu") -> Recognizer:

@@ -14,8 +14,9 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def _jpeg(pixels: Pixels) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(encode(pixels, ".jpg")).decode()
+def _jpeg(picture: Pixels | bytes) -> str:
+    content = picture if isinstance(picture, bytes) else encode(picture, ".jpg")
+    return "data:image/jpeg;base64," + base64.b64encode(content).decode()
 
 
 def _svg(text: str) -> str:

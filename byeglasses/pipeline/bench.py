@@ -5,8 +5,12 @@ from typing import Literal
 
 import torch
 
-from byeglasses.evaluation import glasses, sources, synthetic
+from byeglasses.datasets.ingest import BENCHMARKS
+from byeglasses.evaluation import glasses, occlusion, sources, synthetic
+from byeglasses.evaluation.combined import Combined
 from byeglasses.evaluation.glasses import Benchmark
+from byeglasses.evaluation.gradcam import gradcam_sheet
+from byeglasses.evaluation.occlusion import Rof
 from byeglasses.evaluation.protocol import Scores
 from byeglasses.evaluation.removers import from_eraser
 from byeglasses.evaluation.scorer import Scorer, unedited
@@ -36,18 +40,21 @@ class Bench:
 
     def score(self, eraser: Eraser | None, scope: Scope) -> Scores:
         """With no eraser, the figures without removal: computing them fills the cache for every trial."""
-        benchmarks = [self.val]
-        if scope in ("ablation", "final"):
-            benchmarks.append(sources.meglass_table(read_table(self.workspace.data("meglass"))))
+        settings, benchmarks = self.scorer.settings, [self.val]
+        tests = {"final": BENCHMARKS, "ablation": settings.in_trials}.get(scope, ())
+        if "meglass" in tests:
+            benchmarks.append(glasses.from_lists("meglass", self._stored("meglass")))
         if scope == "final" or (scope == "ablation" and not self.val.glasses):
-            from_celeba = "celeba" in self._faces["source"].unique().to_pylist()
-            benchmarks.append(sources.held_out(self._faces, "test", "celeba" if from_celeba else "test"))
+            benchmarks.append(self._test())
 
         scores, remover = Scores(), from_eraser(eraser, self.scorer) if eraser else None
+        combined = Combined(self.scorer, eraser) if eraser and settings.combined and scope != "rung" else None
         for benchmark in benchmarks:
             scores.update(
-                glasses.score(self.scorer, benchmark, remover, fid=scope != "rung", mixed=scope == "final")
+                glasses.score(self.scorer, benchmark, remover, scope != "rung", scope == "final", combined)
             )
+        if "rof" in tests:
+            scores.update(occlusion.score(self.scorer, Rof.of(self._stored("rof")), remover, combined))
         if eraser and scope != "rung":
             scores.metrics |= synthetic.score(read_table(self.workspace.data("val_pairs")), eraser)
         return scores
@@ -57,3 +64,22 @@ class Bench:
         photos = self.val.glasses or sources.held_out(self._faces, "train", "train").glasses
         shown = photos[:: max(1, len(photos) // _SHOWN)][:_SHOWN]
         return sheet([unedited(shown), from_eraser(eraser, self.scorer)(shown)]) if shown else None
+
+    def gradcam(self) -> Pixels | None:
+        """On ROF's first protocol or, without ROF, on the validation people."""
+        if protocol := next(Rof.of(self._stored("rof")).protocols(self.scorer), None):
+            return gradcam_sheet(self.scorer, *protocol)
+        drawn = {
+            kind: occlusion.occluded(self.scorer, self.val.bare, kind) for kind in ("sunglasses", "mask")
+        }
+        sets = {"bare": self.val.bare, "glasses": self.val.glasses} | {
+            f"drawn {k}": v for k, v in drawn.items()
+        }
+        return gradcam_sheet(self.scorer, self.val.gallery, sets)
+
+    def _stored(self, source: str) -> list[sources.Listed]:
+        return sources.stored(source, read_table(self.workspace.data("benchmarks")))
+
+    def _test(self) -> Benchmark:
+        from_celeba = "celeba" in self._faces["source"].unique().to_pylist()
+        return sources.held_out(self._faces, "test", "celeba" if from_celeba else "test")

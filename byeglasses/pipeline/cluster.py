@@ -20,6 +20,7 @@ _TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # MLflow is the log
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # the journal is always current, so Ctrl-C can stop at once
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # only rungs have an objective
+    "RAY_AIR_NEW_OUTPUT": "0",  # its banner would name a scratch folder and count infinite trials
     "TUNE_WARN_THRESHOLD_S": "60",
 }
 

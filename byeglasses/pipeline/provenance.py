@@ -19,9 +19,9 @@ from byeglasses.training.losses import weights_of
 
 PACKAGE = Path(byeglasses.__file__).parent
 TRAINING_DATA = ("faces", "shapes", "pool", "recipes")
-SCORING_DATA = ("faces", "val_pairs", "meglass")
+SCORING_DATA = ("faces", "val_pairs", "benchmarks")
 # Settings that change how far or where a run goes, but not the weights at any step.
-_NOT_IN_THE_WEIGHTS = ("steps", "trial_steps", "checkpoint_every", "device")
+_NOT_IN_THE_WEIGHTS = ("steps", "trial_steps", "checkpoint_every", "device", "compile")
 # Their part in a result is the values that they hand over, and those are hashed.
 PLUMBING = {"__init__.py", "config.py", "errors.py", "files.py", "settings.py", "store.py", "workspace.py"}
 

@@ -33,7 +33,7 @@ _IGNORED = (
 )
 _USERS_OWN = (
     "code",
-    *(f"ingest.{name}" for name in ("celeba", "celebamask", "meglass", "orl", "people")),
+    *(f"ingest.{name}" for name in ("celeba", "celebamask", "meglass", "rof", "orl", "people")),
     "pool.own",
 )
 

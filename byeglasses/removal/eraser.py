@@ -1,4 +1,4 @@
-"""Run a generator on faces whose five points are known, and write the result back into their photos."""
+"""Run a generator on faces whose five points are known."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,27 +9,34 @@ import torch
 from torch import nn
 
 from byeglasses.errors import DivergedError
-from byeglasses.faces.geometry import EYES, Matrix, Points, Template, chain, invert, transform, warp
+from byeglasses.faces.geometry import EYES, Matrix, Points, Template
 from byeglasses.faces.photos import Pixels
+from byeglasses.networks.compact import blanked
 from byeglasses.networks.generators import load_generator, window_of
 from byeglasses.networks.tensors import to_pixels, to_tensor
-from byeglasses.settings import Model
+from byeglasses.removal.patch import Patch
+from byeglasses.settings import VARIANTS, Model
 
 _CHANGE = (4, 12)  # grey levels of change from which the output starts to replace the photo, and fully does
+_WORN = 0.5  # a face has glasses when this share of the area around its eyes is behind them
+_HIDDEN = 0.5  # an eye is invented when less than this share of it shows through
 _BATCH = 8
 
 
 class Eraser:
-    """Pixels are replaced only where the generator changed them, and only in the eye band.
+    """Only the eye band is ever edited.
 
-    The rule is the same for every variant, with or without a segmentation decoder, so they can be compared.
+    `compact` says itself which pixels it replaced, and whether there were glasses at all. For the paper's
+    variants, with or without a segmentation decoder, pixels are replaced where the generator changed them.
     """
 
     def __init__(self, generator: nn.Module, model: Model) -> None:
         self.generator, self.model, self.window = generator, model, window_of(model)
         self._device = next(generator.parameters()).device
+        self._masks = VARIANTS[model.variant].masks
         self._band = _band(self.window)
-        self._reach = (self.window.points[1, 0] - self.window.points[0, 0]) / 45
+        self._eye_distance = self.window.points[1, 0] - self.window.points[0, 0]
+        self._eyes, self._around_eyes = (self._ovals(*radii) for radii in ((0.2, 0.08), (0.3, 0.2)))
 
     @classmethod
     def load(cls, weights: Path, device: torch.device | str = "cpu") -> "Eraser":
@@ -38,53 +45,62 @@ class Eraser:
 
     def erase(self, photos: Sequence[Pixels], faces: Sequence[Points | None]) -> list[Pixels]:
         """One face a photo. A photo with no face comes back as it is."""
-        results = list(photos)
+        patches = self.patches(photos, faces)
+        return [p.apply(photo.copy()) if p else photo for photo, p in zip(photos, patches, strict=True)]
+
+    def patches(self, photos: Sequence[Pixels], faces: Sequence[Points | None]) -> list[Patch | None]:
+        """The edit for each face, or None where there is no face or it has no glasses."""
+        patches: list[Patch | None] = [None] * len(photos)
         found = [(index, points) for index, points in enumerate(faces) if points is not None]
         for start in range(0, len(found), _BATCH):
             batch = found[start : start + _BATCH]
             crops = [self.window.crop(photos[index], points) for index, points in batch]
-            for (index, points), before, after in zip(batch, crops, self.generate(crops)[0], strict=True):
-                results[index] = _paste(
-                    photos[index], after, self._opacity(before, after), self.window.fit(points)
-                )
-        return results
+            results, masks = self.generate(crops)
+            for n, (index, points) in enumerate(batch):
+                own = {name: mask[n] for name, mask in masks.items()}
+                patches[index] = self._patch(crops[n], results[n], own, self.window.fit(points))
+        return patches
 
     @torch.inference_mode()
-    def generate(self, crops: Sequence[Pixels]) -> tuple[np.ndarray, np.ndarray | None]:
-        """The generator's own output for crops of its window: faces, and masks if it predicts any."""
+    def generate(self, crops: Sequence[Pixels]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The generator's own output for crops of its window: faces, and its masks in [0, 1] by name."""
         faces, logits = self.generator(to_tensor(crops, self._device) * 2 - 1)
-        if not faces.isfinite().all():
+        if not faces.sum().isfinite():
             raise DivergedError("The generator's output is not finite.")
-        return to_pixels((faces + 1) / 2), None if logits is None else to_pixels(logits.sigmoid())
+        masks = dict(zip(self._masks, logits.sigmoid().split(1, 1), strict=True)) if self._masks else {}
+        if "covered" in masks:
+            masks["covered"] = blanked(masks["covered"])
+        return to_pixels((faces + 1) / 2), {name: mask[:, 0].cpu().numpy() for name, mask in masks.items()}
 
-    def _opacity(self, before: Pixels, after: Pixels) -> np.ndarray:
-        change = cv2.GaussianBlur(cv2.absdiff(before, after).max(2).astype(np.float32), (0, 0), self._reach)
-        opacity = np.clip((change - _CHANGE[0]) / (_CHANGE[1] - _CHANGE[0]), 0, 1)
-        return cv2.GaussianBlur(opacity, (0, 0), self._reach) * self._band
+    def _patch(
+        self, before: Pixels, after: Pixels, masks: dict[str, np.ndarray], fit: Matrix
+    ) -> Patch | None:
+        if "covered" in masks:
+            if masks["glasses"][self._around_eyes].mean() < _WORN:
+                return None
+            weight, replaced = self._band, masks["covered"] * self._band
+        else:
+            weight = replaced = self._changed(before, after) * self._band
+        dimmed = before[self._eyes].mean() / max(after[self._eyes].mean(), 1)
+        shown = min(dimmed, 1) * (1 - masks["covered"][self._eyes].mean() if "covered" in masks else 1)
+        change = (after.astype(np.float32) - before) * weight[..., None]
+        return Patch(fit, before, change, replaced, masks.get("glasses", replaced), bool(shown < _HIDDEN))
+
+    def _changed(self, before: Pixels, after: Pixels) -> np.ndarray:
+        reach = self._eye_distance / 45
+        change = cv2.GaussianBlur(cv2.absdiff(before, after).max(2).astype(np.float32), (0, 0), reach)
+        return cv2.GaussianBlur(np.clip((change - _CHANGE[0]) / np.ptp(_CHANGE), 0, 1), (0, 0), reach)
+
+    def _ovals(self, across: float, down: float) -> np.ndarray:
+        """A mask around each eye, with radii in eye distances."""
+        rows, columns = np.indices(self._band.shape)
+        apart = [np.hypot((columns - x) / across, (rows - y) / down) for x, y in self.window.points[:2]]
+        return np.minimum(*apart) < self._eye_distance
 
 
 def _band(window: Template) -> np.ndarray:
     """1 inside the eye band, fading to 0 at its edge, in the window's pixels."""
     rows, columns = np.indices((EYES.height, EYES.width), np.float32)
     inside = np.minimum(np.minimum(rows, rows[::-1]), np.minimum(columns, columns[:, ::-1]))
-    return cv2.warpAffine(
-        np.clip((inside - 1) / 6, 0, 1), window.fit(EYES.points), (window.width, window.height)
-    )
-
-
-def _paste(photo: Pixels, patch: Pixels, opacity: np.ndarray, to_window: Matrix) -> Pixels:
-    """Blend `patch` into a copy of `photo`, touching only the box that it falls in."""
-    to_photo = invert(to_window)
-    height, width = opacity.shape
-    corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), to_photo)
-    (left, top), (right, bottom) = np.clip(
-        [corners.min(0), corners.max(0) + 1], 0, photo.shape[1::-1]
-    ).astype(int)
-    result = photo.copy()
-    if left < right and top < bottom:
-        to_box = chain(to_photo, np.array([[1, 0, -left], [0, 1, -top]]))
-        size = right - left, bottom - top
-        weight = cv2.warpAffine(opacity, to_box, size)
-        box = result[top:bottom, left:right]
-        box[:] = (box + weight[..., None] * (warp(patch, to_box, *size).astype(np.float32) - box)).round()
-    return result
+    size = window.width, window.height
+    return cv2.warpAffine(np.clip((inside - 1) / 4, 0, 1), window.fit(EYES.points), size)

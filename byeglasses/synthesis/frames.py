@@ -65,10 +65,11 @@ class _Canvas:
         return ((self.project(curve) + 0.5) * _ZOOM - 0.5).round().astype(np.int32)
 
 
-def draw_glasses(seed: int, number: int) -> Glasses:
+def draw_glasses(seed: int, number: int, yaw: float | None = None) -> Glasses:
     rng = np.random.default_rng([seed, number])
     material = _MATERIALS[rng.choice(len(_MATERIALS), p=[m.share for m in _MATERIALS])]
-    thickness, yaw = rng.uniform(*material.thickness), float(np.clip(rng.normal(0, 15), -40, 40))
+    thickness = rng.uniform(*material.thickness)
+    yaw = float(np.clip(rng.normal(0, 15), -40, 40)) if yaw is None else yaw
     canvas = _Canvas(yaw, rng.normal(0, 6))
     frame, lens, faint = canvas.blank(), canvas.blank(), canvas.blank()
 

@@ -8,6 +8,8 @@ from torch.nn import functional as F
 
 from byeglasses.synthesis.dice import Dice
 
+MASK_LEVEL = 0.15  # opacity from which a pixel counts as glasses
+
 
 @dataclass(frozen=True)
 class Worn:
@@ -24,6 +26,11 @@ class Worn:
     def from_eye(self) -> Tensor:
         """Horizontal distance from the nearer eye, positive to the right."""
         return self.x - 0.5 * self.x.sign()
+
+
+def coverage(worn: Worn) -> Tensor:
+    """The glasses mask: frame and lenses."""
+    return worn.opacity + worn.lens > MASK_LEVEL
 
 
 def pixel_grid(like: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 """Render training pairs from recipes, in batches, on the training device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -17,11 +17,9 @@ from byeglasses.settings import Synthesize
 from byeglasses.synthesis import camera, optics
 from byeglasses.synthesis.dice import Dice
 from byeglasses.synthesis.glasses import layers
-from byeglasses.synthesis.optics import Worn
+from byeglasses.synthesis.wearing import composite, place
 from byeglasses.tables import each_row
 
-_MASK_LEVEL = 0.15  # coverage from which a pixel counts as glasses
-_DARK = 0.18  # a lens that lets less light through hides the eye
 _MASKS = ("glasses", "face", "covered")
 
 
@@ -70,9 +68,13 @@ class Renderer:
         def dice(effect: str) -> Dice:
             return Dice(recipes["seed"], effect, self._device)
 
-        worn = self._wear(recipes, bare, dice("fit"))
-        picture, covered = self._composite(bare, worn, dice)
-        masks = torch.cat([worn.opacity + worn.lens > _MASK_LEVEL, shape > 0.5, covered], 1).float()
+        eyes = np.reshape([self._points[index].as_py()[:4] for index in recipes["face"]], (-1, 2, 2))
+        chosen = self._pool[torch.from_numpy(recipes["glasses"].astype(np.int64))]
+        chosen = chosen * (dice("unworn").chance(1 - self._effects.unworn) / 255)
+        anchors = self._anchors[recipes["glasses"]]
+        worn = place(chosen, anchors, transform(eyes, self._to_window), bare, dice("fit"))
+        picture, covered = composite(bare, worn, self._effects, dice)
+        masks = torch.cat([optics.coverage(worn), shape > 0.5, covered], 1).float()
         if self._effects.camera:
             picture, bare = camera.photograph(picture, bare, worn.eye_distance, dice("camera"))
             mirrored = recipes["seed"] % 2 == 1
@@ -91,59 +93,8 @@ class Renderer:
         crops = [self._crop(decode(self._images[index].as_py())) for index in rng.choice(rows, count)]
         return to_tensor([crop[:, :: rng.choice([-1, 1])] for crop in crops], self._device)
 
-    def _composite(self, bare: Tensor, worn: Worn, dice: Callable[[str], Dice]) -> tuple[Tensor, Tensor]:
-        """The face with its glasses, and where they leave next to nothing of it to see."""
-        picture, covered = bare, worn.opacity > _MASK_LEVEL
-        if self._effects.shadow:
-            picture = optics.shadow(picture, worn, dice("shadow"))
-        if self._effects.refraction:
-            picture = optics.refract(picture, worn, dice("refraction"))
-        if self._effects.tint:
-            passed = optics.tint(worn, dice("tint"))
-            picture, covered = picture * passed, covered | (passed[:, 1:2] < _DARK)
-        picture = torch.addcmul(worn.colour, picture, 1 - worn.opacity)
-        if self._effects.glare:
-            picture = optics.glare(picture, worn, dice("glare"))
-        # On a black-and-white photo the glasses have no colour either.
-        coarse = bare[..., ::4, ::4]
-        colourful = ((coarse - camera.grey(coarse)).abs().mean((1, 2, 3), keepdim=True) * 100).clamp(max=1)
-        return torch.lerp(bare + camera.grey(picture - bare), picture, colourful).clamp(0, 1), covered
-
     def _crop(self, aligned: Pixels) -> Pixels:
         return warp(aligned, self._to_window, self.window.width, self.window.height)
-
-    def _wear(self, recipes: np.ndarray, bare: Tensor, dice: Dice) -> Worn:
-        """Lay the glasses' anchors on the face's eyes, a little off, as people wear them."""
-        eyes = transform(
-            np.reshape([self._points[i].as_py()[:4] for i in recipes["face"]], (-1, 2, 2)), self._to_window
-        )
-        # As complex numbers, a left eye and the step to the right one fix a position, a size and a tilt.
-        ends = np.stack([eyes, self._anchors[recipes["glasses"]]]) @ (1, 1j)
-        middles, steps = (
-            torch.from_numpy(values.astype(np.complex64)).to(self._device)[..., None, None, None]
-            for values in (ends.mean(2), ends[..., 1] - ends[..., 0])
-        )
-        columns, rows = optics.pixel_grid(bare)
-        on_face = (columns + 1j * rows - middles[0]) / steps[0]
-        slip = torch.complex(dice.uniform(-0.025, 0.025), dice.uniform(-0.04, 0.07))
-        on_canvas = middles[1] + steps[1] * (on_face - slip) * torch.polar(
-            dice.uniform(0.93, 1.08), dice.uniform(-0.03, 0.03)
-        )
-
-        chosen = self._pool[torch.from_numpy(recipes["glasses"].astype(np.int64))]
-        chosen = chosen * (dice.chance(1 - self._effects.unworn) / 255)
-        colour, opacity, lens = optics.sample(chosen, on_canvas.real, on_canvas.imag, "zeros").split(
-            [3, 1, 1], 1
-        )
-        lighting = (0.4 + 1.2 * bare.mean((1, 2, 3), keepdim=True)) * dice.uniform(0.75, 1.25)
-        return Worn(
-            torch.minimum(colour * lighting, opacity),
-            opacity,
-            lens,
-            on_face.real.contiguous(),
-            on_face.imag.contiguous(),
-            steps[0].abs(),
-        )
 
 
 def _shrink(stack: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
+from byeglasses.evaluation.intervals import student_margin
 from byeglasses.evaluation.tables import Table, heading, number
 from byeglasses.faces.photos import Pixels, read_photo
 from byeglasses.faces.sheets import labelled
@@ -70,7 +70,7 @@ def spread(values: Sequence[float], name: str, signed: bool = False) -> str:
     """The mean and Student's 95% interval. A star marks a difference that excludes zero."""
     if len(values) < 2:
         return number(values[0], name, signed) if values else "-"
-    mean, margin = float(np.mean(values)), stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    mean, margin = float(np.mean(values)), student_margin(values)
     star = " *" if signed and abs(mean) > margin else ""
     return f"{number(mean, name, signed)} ± {number(margin, name)}{star}"
 

@@ -61,6 +61,9 @@ def _final_model(workspace: Workspace) -> list[Section]:
                 far.append(float(point["far"]))
                 tar.append(float(point["tar"]))
     part.plots = {caption: plots.roc(series) for caption, series in curves.items()}
+    part.pictures["Grad-CAM on dlib's recognizer (the ROF paper's figure 3)"] = _picture(
+        workspace.result("gradcam.png")
+    )
     return [part]
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from byeglasses.datasets import align
 from byeglasses.datasets.archive import Archive
-from byeglasses.datasets.ingest import open_sources
+from byeglasses.datasets.ingest import BENCHMARKS, open_sources
 from byeglasses.datasets.overlap import evaluated_lookalikes
 from byeglasses.errors import BadImageError, UserError
 from byeglasses.faces.photos import encode, read_photo
@@ -18,12 +18,14 @@ from byeglasses.pipeline.workspace import Workspace
 from byeglasses.settings import Settings
 from byeglasses.tables import Row, each_row, read_table, write_table
 
-_MEGLASS_COLUMNS = {name: align.COLUMNS[name] for name in ("name", "person", "split", "glasses", "image")}
+_BENCHMARK_COLUMNS = {
+    name: align.COLUMNS[name] for name in ("source", "name", "person", "split", "glasses", "image")
+}
 
 
 def run(workspace: Workspace, settings: Settings) -> None:
     manifest, archives = read_table(workspace.data("manifest")), open_sources(settings.ingest)
-    is_meglass = pc.field("source") == "meglass"
+    is_benchmark = pc.field("source").isin(BENCHMARKS)
     rejected: list[Row] = []
 
     def accepted(rows: Iterable[Row]) -> Iterator[Row]:
@@ -37,7 +39,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
     write_table(
         draft,
         align.COLUMNS,
-        accepted(align.align_all(manifest.filter(~is_meglass), archives, settings.align.detector)),
+        accepted(align.align_all(manifest.filter(~is_benchmark), archives, settings.align.detector)),
     )
     if lookalikes := evaluated_lookalikes(read_table(draft)):
         rows = enumerate(each_row(read_table(draft)))
@@ -48,8 +50,10 @@ def run(workspace: Workspace, settings: Settings) -> None:
     shutil.rmtree(faces, ignore_errors=True)
     shutil.move(draft, faces)
 
-    meglass = (_original(row, archives["meglass"], rejected) for row in each_row(manifest.filter(is_meglass)))
-    write_table(workspace.data("meglass"), _MEGLASS_COLUMNS, meglass)
+    originals = (
+        _original(row, archives[row["source"]], rejected) for row in each_row(manifest.filter(is_benchmark))
+    )
+    write_table(workspace.data("benchmarks"), _BENCHMARK_COLUMNS, originals)
 
     poses = Counter(read_table(faces)["pose"].to_pylist())
     write_csv(workspace.result("rejected.csv"), ["source", "name", "reason"], rejected)

@@ -26,15 +26,16 @@ def run(workspace: Workspace, settings: Settings) -> None:
     write_json(workspace.result("metrics.json"), scores.metrics)
     scores.write_curves(workspace.result("roc.csv"))
     scores.write_images(workspace.result("scores.csv"))
-    picture = bench.before_and_after(eraser)
-    write_photo(workspace.result("faces.png"), np.zeros((2, 2, 3), np.uint8) if picture is None else picture)
+    for name, picture in (("faces.png", bench.before_and_after(eraser)), ("gradcam.png", bench.gradcam())):
+        # DVC needs the file even when the data has nobody to show.
+        write_photo(workspace.result(name), np.zeros((2, 2, 3), np.uint8) if picture is None else picture)
 
     with tracker.session("train"):
         run_id = tracker.open(
             trained["key"], trained["name"], settings, data_hashes(workspace), trained["tags"]
         )
         tracker.log(run_id, {settings.train.steps: scores.metrics})
-        for name in ("metrics.json", "roc.csv", "faces.png"):
+        for name in ("metrics.json", "roc.csv", "faces.png", "gradcam.png"):
             tracker.client.log_artifact(run_id, str(workspace.result(name)), "results")
         tracker.close(run_id, "finished")
     print("\n\n".join(map(as_text, tables_of({"removed": scores.metrics}))))
