@@ -56,7 +56,7 @@ def flatten(values: Any, prefix: str = "") -> dict[str, Any]:
     """A dataclass or nested mappings as {"train.lambdas.identity": 5.0, ...}."""
     if dataclasses.is_dataclass(values) and not isinstance(values, type):
         values = dataclasses.asdict(values)
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")

@@ -38,7 +38,7 @@ def _statistics(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean, and a matrix R with R'R the covariance and no more rows than columns."""
     mean = features.mean(0, dtype=np.float64)
     root = (features - mean) / np.sqrt(len(features) - 1)
-    return mean, np.linalg.qr(root, mode="r") if len(root) > root.shape[1] else root
+    return mean, np.asarray(np.linalg.qr(root, mode="r")) if len(root) > root.shape[1] else root
 
 
 def _mmd(x: np.ndarray, y: np.ndarray) -> float:

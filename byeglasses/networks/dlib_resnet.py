@@ -52,7 +52,7 @@ class DlibResNet(nn.Module):
         self.register_buffer("mean", torch.tensor(_MEAN).view(1, 3, 1, 1))
         self.requires_grad_(False).eval()
         self._load(store.fetch(store.DLIB_RECOGNIZER).read_bytes())
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, chips: Tensor) -> Tensor:
         return self.stages(chips)[-1]

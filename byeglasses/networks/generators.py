@@ -35,7 +35,7 @@ def build_generator(model: Model) -> nn.Module:
         generator = Compact(model.width, (window_of(model).height, model.size))
     else:
         generator = ByeGlassesGAN(model.width, len(variant.masks), variant.guided, model.residual)
-    return generator.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return generator.to(memory_format=torch.channels_last)
 
 
 def save_generator(path: Path, generator: nn.Module, model: Model) -> None:

@@ -53,11 +53,12 @@ class _Pruner(ASHAScheduler):
         super().__init__(
             "step", "objective", "max", steps, rungs[0], study.search.factor, stop_last_trials=False
         )
+        controller: Any = None  # ASHA never looks at it
         for trial in ledger.trials:
             past: Any = SimpleNamespace(trial_id=trial.name)
-            self.on_trial_add(None, past)
+            self.on_trial_add(controller, past)
             for step, value in zip(rungs, trial.rungs, strict=False):
-                super().on_trial_result(None, past, {"step": step, "objective": value})
+                super().on_trial_result(controller, past, {"step": step, "objective": value})
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: Result) -> str:
         decision = super().on_trial_result(tune_controller, trial, result)

@@ -28,15 +28,15 @@ class Patch:
         box, to_box = self._box(photo)
         if not box.size:
             return photo
-        size = box.shape[1::-1]
-        detail = box - warp(self.before.astype(np.float32), to_box, *size)
-        edit = warp(self.change, to_box, *size, cv2.BORDER_CONSTANT)
-        replaced = warp(self.replaced, to_box, *size, cv2.BORDER_CONSTANT).clip(0, 1)[..., None]
+        height, width = box.shape[:2]
+        detail = box - warp(self.before.astype(np.float32), to_box, width, height)
+        edit = warp(self.change, to_box, width, height, cv2.BORDER_CONSTANT)
+        replaced = warp(self.replaced, to_box, width, height, cv2.BORDER_CONSTANT).clip(0, 1)[..., None]
         if np.hypot(*to_box[0, :2]) > _FINE:
             edit += replaced * self._grain(detail, to_box)
             # Where a tint was lifted, the detail behind it brightens with the rest.
             gain = cv2.blur(self.change.mean(2), (5, 5)) / (cv2.blur(self.before, (5, 5)).mean(2) + 8)
-            gain = warp(gain.clip(-0.5, 1.5).astype(np.float32), to_box, *size, cv2.BORDER_CONSTANT)
+            gain = warp(gain.clip(-0.5, 1.5).astype(np.float32), to_box, width, height, cv2.BORDER_CONSTANT)
             edit += (1 - replaced) * gain[..., None] * detail
         box[:] = (box + edit - replaced * detail).round().clip(0, 255)
         return photo
@@ -45,7 +45,7 @@ class Patch:
         """Mark the glasses on a grey picture of the photo's size."""
         box, to_box = self._box(canvas)
         if box.size:
-            box[warp(self.glasses, to_box, *box.shape[1::-1], cv2.BORDER_CONSTANT) > 0.5] = 255
+            box[warp(self.glasses, to_box, box.shape[1], len(box), cv2.BORDER_CONSTANT) > 0.5] = 255
 
     def _box(self, photo: Pixels) -> tuple[Pixels, Matrix]:
         """A view of the part of `photo` that the window falls in, and the transform into it."""

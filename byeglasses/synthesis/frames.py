@@ -29,12 +29,12 @@ class _Material:
 
 
 _MATERIALS = (
-    _Material(0.33, (0.04, 0.13), ((12, 12, 14), (28, 24, 24), (20, 22, 34)), 0.15, 0.5),  # black plastic
+    _Material(0.31, (0.04, 0.14), ((12, 12, 14), (28, 24, 24), (20, 22, 34)), 0.15, 0.5),  # black plastic
     _Material(0.12, (0.035, 0.10), ((70, 38, 22), (45, 26, 18), (105, 62, 32)), 0.7, 0.5),  # tortoiseshell
-    _Material(0.08, (0.03, 0.09), (), 0.2, 0.5),  # coloured plastic
+    _Material(0.12, (0.025, 0.11), (), 0.3, 0.5),  # coloured plastic
     _Material(0.03, (0.04, 0.13), ((235, 230, 222), (210, 205, 205)), 0.15, 0.3),  # white plastic
     _Material(0.04, (0.03, 0.08), ((205, 190, 175), (170, 140, 120)), 0.3, 0.9, (0.4, 0.75)),  # translucent
-    _Material(0.22, (0.014, 0.04), ((30, 28, 28), (65, 58, 55), (75, 52, 38)), 0.35, 0.7),  # dark metal
+    _Material(0.20, (0.014, 0.04), ((30, 28, 28), (65, 58, 55), (75, 52, 38)), 0.35, 0.7),  # dark metal
     _Material(
         0.18, (0.012, 0.032), ((150, 150, 152), (160, 128, 80), (115, 105, 98)), 0.7, 1.0
     ),  # bright metal
@@ -83,6 +83,8 @@ def draw_glasses(seed: int, number: int, yaw: float | None = None) -> Glasses:
     hinge = outer + np.array([rng.uniform(0.04, 0.11), 0, 0.03])
     ear = np.array([rng.uniform(1.08, 1.22), hinge[1] + rng.uniform(-0.06, 0.14), rng.uniform(0.8, 1.2)])
     brow, temple = rng.uniform(1, 1.5), max(thickness * rng.uniform(0.8, 1.7), rng.uniform(0.02, 0.06))
+    if rng.random() < 0.25:  # a broad temple
+        temple = min(temple * rng.uniform(1.3, 2.2), 0.24)
 
     for side, flip in ((1, 1), (-1, _MIRROR)):
         canvas.fill(lens, outline * flip)
@@ -137,7 +139,13 @@ def _paint(rng: Generator, material: _Material, frame: Pixels) -> Pixels:
         return cv2.resize(coarse, frame.shape[::-1], interpolation=cv2.INTER_CUBIC)
 
     base = rng.choice(material.colours) if material.colours else rng.uniform(0, 1, 3) ** 2 * 210 + 15
-    shade = np.exp(material.mottling * 0.6 * clouds(rng.integers(5, 16)))
+    if rng.random() < 0.2:  # the temples, or the lower rims, in a second colour
+        rows, columns = np.indices(frame.shape) / _EYE_DISTANCE
+        beyond = np.abs(columns - columns.mean()) - 0.95 if rng.random() < 0.6 else rows - rows.mean() - 0.05
+        base = base + (rng.uniform(10, 200) * rng.uniform(0.6, 1.2, 3) - base) * (
+            beyond[..., None] * 12
+        ).clip(0, 1)
+    shade = np.exp(material.mottling * 0.6 * clouds(int(rng.integers(5, 16))))
     relief = cv2.GaussianBlur(frame.astype(np.float32) / 255, (0, 0), 0.6)
     light = rng.normal(np.pi / 2, 0.7)
     facing = np.cos(light) * np.gradient(relief, axis=1) + np.sin(light) * np.gradient(relief, axis=0)

@@ -89,7 +89,7 @@ def _lay_on(
 ) -> tuple[Pixels, Pixels]:
     """Composite a layer, whose colour is already weighted, that was drawn in a window on the face."""
     colour, opacity, mask = (
-        warp(layer.astype(np.float32), invert(fit), *photo.shape[1::-1], cv2.BORDER_CONSTANT)
+        warp(layer.astype(np.float32), invert(fit), photo.shape[1], len(photo), cv2.BORDER_CONSTANT)
         for layer in (colour, opacity, mask)
     )
     picture = photo * (1 - opacity[..., None]) + colour

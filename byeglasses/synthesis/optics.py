@@ -56,7 +56,7 @@ def refract(face: Tensor, worn: Worn, dice: Dice) -> Tensor:
 
 
 def tint(worn: Worn, dice: Dice) -> Tensor:
-    """The light that gets through. Every lens takes a little. Some are dyed, darker at the top, up to sunglasses."""
+    """The light that gets through. Every lens takes a little, and a dyed one more, above all at the top."""
     density = dice.uniform(0, 0.12) + dice.chance(0.22) * dice.uniform(0.3, 1.8) ** 2
     hue = 1 + dice.uniform(-0.3, 0.3, channels=3) * dice.uniform()
     gradient = (1 - dice.uniform(0, 1.5) * worn.y).clamp(min=0.2)

@@ -56,7 +56,7 @@ def _labelled_donors(faces: pa.Table) -> Iterator[Donor]:
     for index in np.flatnonzero(
         training & faces["glasses"].to_numpy() & faces["labels"].is_valid().to_numpy()
     ):
-        face = row_at(faces, index)
+        face = row_at(faces, int(index))
         yield partial(_from_face, face, decode(face["labels"]) == GLASSES)
 
 

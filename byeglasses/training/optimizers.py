@@ -13,7 +13,8 @@ _WARM_UP = 50
 
 def build_optimizers(network: nn.Module, settings: Train, muon: bool = False) -> list[Optimizer]:
     """Adam. With `muon`, Muon (Jordan et al. 2024) takes the hidden convolutions, and learns them sooner."""
-    hidden, others = [], []
+    hidden: list[Tensor] = []
+    others: list[Tensor] = []
     for parameter in network.parameters():
         is_hidden = muon and parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
         (hidden if is_hidden else others).append(parameter)
