@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install repro lint test lock gpu-check cluster-check infra-check
+.PHONY: install repro lint test lock gpu-check cluster-check bench
 
 install: .venv/installed
 
@@ -22,6 +22,13 @@ lint: install
 
 test: lint
 	.venv/bin/pytest
+
+gpu-check: install
+	.venv/bin/pytest -m gpu --capture=no
+
+# As root, with PostgreSQL, SeaweedFS's `weed`, `ip`, `unshare` and Docker Compose installed.
+cluster-check: install
+	.venv/bin/pytest -m cluster
 
 # Keeps the versions that are pinned already. Add UPGRADE=--upgrade to move them.
 lock: install

@@ -1,7 +1,8 @@
 # ingest -> align -> parse -> pool -> synthesize -> search -> train -> evaluate -> report
 #                                               \-> ablate ----------------------/
-# Each stage lists the source that it imports, since DVC does not follow imports. Those that train or
-# score list the whole package: they keep a finer fingerprint themselves, and reuse what it leaves valid.
+# bisenet, resnet34 and mobilefacenet follow align, and do nothing unless they are enabled.
+# Each stage lists the source that it imports, since DVC does not follow imports. Those from search
+# on list the whole package: they keep a finer fingerprint themselves, and reuse what it leaves valid.
 stages:
   ingest:
     cmd: byeglasses stage ingest
@@ -13,6 +14,7 @@ stages:
       - ${ingest.rof}
       - ${ingest.orl}
       - ${ingest.people}
+      - ${ingest.identities}
       - ${code}/pipeline/stages/ingest.py
       - ${code}/datasets
       - ${code}/faces/photos.py
@@ -38,10 +40,48 @@ stages:
     metrics:
       - results/align.json: {cache: false}
 
+  bisenet:
+    cmd: byeglasses stage bisenet
+    params: [bisenet]
+    deps: &supporting
+      - data/faces
+      - ${code}/pipeline/optional.py
+      - ${code}/pipeline/supporting.py
+      - ${code}/datasets
+      - ${code}/evaluation/intervals.py
+      - ${code}/evaluation/matching.py
+      - ${code}/faces
+      - ${code}/networks
+      - ${code}/training/run.py
+      - ${code}/training/supervised.py
+    outs: [models/bisenet]
+    metrics:
+      - results/bisenet.json: {cache: false}
+
+  resnet34:
+    cmd: byeglasses stage resnet34
+    params: [resnet34]
+    deps: *supporting
+    outs: [models/resnet34]
+    metrics:
+      - results/resnet34.json: {cache: false}
+
+  mobilefacenet:
+    cmd: byeglasses stage mobilefacenet
+    params: [mobilefacenet]
+    deps: *supporting
+    outs: [models/mobilefacenet]
+    metrics:
+      - results/mobilefacenet.json: {cache: false}
+
   parse:
     cmd: byeglasses stage parse
     deps:
       - data/faces
+      - models/bisenet
+      - ${code}/networks/bisenet.py
+      - ${code}/networks/tensors.py
+      - ${code}/networks/weights.py
       - ${code}/pipeline/stages/parse.py
       - ${code}/datasets
       - ${code}/faces
@@ -54,6 +94,7 @@ stages:
     deps:
       - data/manifest
       - data/faces
+      - data/shapes
       - ${pool.own}
       - ${code}/pipeline/stages/pool.py
       - ${code}/datasets
@@ -104,15 +145,19 @@ stages:
       - train.mixed_precision
       - train.seed
       - train.init
+      - train.extractor
     deps:
       - ${search.study}
       - ${train.init}
+      - ${train.extractor}
       - data/faces
       - data/shapes
       - data/pool
       - data/recipes
       - data/val_pairs
       - data/benchmarks
+      - models/resnet34
+      - models/mobilefacenet
       - ${code}
     outs: [results/search]
 
@@ -141,15 +186,19 @@ stages:
       - train.mixed_precision
       - train.seed
       - train.init
+      - train.extractor
     deps:
       - ${ablate.study}
       - ${train.init}
+      - ${train.extractor}
       - data/faces
       - data/shapes
       - data/pool
       - data/recipes
       - data/val_pairs
       - data/benchmarks
+      - models/resnet34
+      - models/mobilefacenet
       - ${code}
     outs: [results/ablate]
 
@@ -159,6 +208,7 @@ stages:
     deps:
       - results/search
       - ${train.init}
+      - ${train.extractor}
       - data/faces
       - data/shapes
       - data/pool
@@ -175,6 +225,8 @@ stages:
       - data/faces
       - data/val_pairs
       - data/benchmarks
+      - models/resnet34
+      - models/mobilefacenet
       - ${code}
     outs: [results/scores.csv, results/roc.csv, results/faces.png, results/gradcam.png]
     metrics:
@@ -190,9 +242,7 @@ stages:
       - results/faces.png
       - results/gradcam.png
       - results/train.json
-      - ${code}/pipeline/stages/report.py
-      - ${code}/pipeline/report
-      - ${code}/evaluation/tables.py
+      - ${code}
     outs: [results/report.html]
 
 plots:

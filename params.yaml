@@ -11,11 +11,32 @@ ingest:
   rof: data/none
   orl: data/none
   people: data/none  # PERSON/photo.jpg, and PERSON/glasses/photo.jpg for photos with glasses
+  identities: data/none  # PERSON/photo.jpg, such as UMDFaces: trains resnet34 and mobilefacenet, and nothing else
   split: person  # person: nobody is in two splits. paper: bare photos train, photos with glasses test
   held_out: 0.4  # share of people for validation and test, in sets with no split of their own
 
 align:
   detector: dlib  # dlib or yunet
+
+bisenet:  # the paper's face parser: gives face shapes and glasses masks to photos that have no labels
+  enabled: false
+  epochs: 20.0
+  batch: 16
+  learning_rate: 0.001
+
+resnet34:  # the paper's identity extractor: see train.extractor
+  enabled: false
+  size: 256
+  epochs: 40.0
+  batch: 128
+  learning_rate: 0.001
+
+mobilefacenet:  # the recognizer of the paper's experiment M: see evaluate.recognizers
+  enabled: false
+  size: 112
+  epochs: 40.0
+  batch: 128
+  learning_rate: 0.001
 
 pool:
   real: 1000  # at most this many cut-outs, from `own` and then CelebAMask-HQ
@@ -68,6 +89,8 @@ train:
   beta2: 0.999
   average: 0.99  # ours: decay of the running average of the weights; 0 keeps the last ones
   identity_share: 0.125  # share of each batch that the identity loss scores
+  extractor: data/none  # dlib's recognizer; or models/resnet34/weights.safetensors
+  weak_extractor: false  # accept an extractor that recognises worse than dlib's
   mixed_precision: true  # on a GPU, and on a CPU that has bfloat16
   compile: false  # torch.compile: faster in long runs, and needs a C++ compiler
   seed: 0

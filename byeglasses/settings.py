@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 # DVC fails on a dependency that does not exist, so an unused path points at this placeholder file.
 NONE = "data/none"
 
+EXTRACTORS = ("dlib", "identity")  # the recognizers that an identity loss can use, as metrics name them
 DetectorName = Literal["dlib", "yunet"]
 FidWeights = Literal["standard", "torchvision"]
 
@@ -36,6 +37,7 @@ class Ingest(Section):
     rof: str = NONE
     orl: str = NONE
     people: str = NONE
+    identities: str = NONE
     split: Literal["person", "paper"] = "person"
     held_out: float = bounded(0.4, ge=0, lt=1)
 
@@ -43,6 +45,21 @@ class Ingest(Section):
 @dataclass(frozen=True)
 class Align(Section):
     detector: DetectorName = "dlib"
+
+
+@dataclass(frozen=True)
+class Support(Section):
+    """One of the paper's supporting networks."""
+
+    enabled: bool = False
+    epochs: float = bounded(40.0, gt=0)
+    batch: int = bounded(128, ge=2)
+    learning_rate: float = bounded(1e-3, gt=0)
+
+
+@dataclass(frozen=True)
+class Identities(Support):
+    size: int = bounded(112, ge=32, le=512, multiple_of=16)
 
 
 @dataclass(frozen=True)
@@ -132,6 +149,8 @@ class Train(Model):
     beta2: float = bounded(0.999, ge=0, lt=1)
     average: float = bounded(0.99, ge=0, lt=1)
     identity_share: float = bounded(0.125, gt=0, le=1)
+    extractor: str = NONE
+    weak_extractor: bool = False
     mixed_precision: bool = True
     compile: bool = False
     seed: int = bounded(0, ge=0)
@@ -162,9 +181,16 @@ class Settings(Section):
     code: str = "byeglasses"
     ingest: Ingest = Ingest()
     align: Align = Align()
+    bisenet: Support = Support(epochs=20.0, batch=16)
+    resnet34: Identities = Identities(size=256)
+    mobilefacenet: Identities = Identities()
     pool: Pool = Pool()
     synthesize: Synthesize = Synthesize()
     search: StudyStage = StudyStage("experiments/lambdas.yaml")
     ablate: StudyStage = StudyStage("experiments/ablations.yaml")
     train: Train = Train()
     evaluate: Evaluate = Evaluate()
+
+    def __post_init__(self) -> None:
+        if self.resnet34.size % 32:
+            raise ValueError("resnet34.size must be a multiple of 32")

@@ -58,6 +58,11 @@ INCEPTION_TORCHVISION = Pretrained(
     "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
     hub=("timm/inception_v3.tv_in1k", "model.safetensors"),
 )
+RESNET18 = Pretrained(
+    "resnet18.a1_in1k.safetensors",
+    "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    hub=("timm/resnet18.a1_in1k", "model.safetensors"),
+)
 
 
 def cache_folder() -> Path:

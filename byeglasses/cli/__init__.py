@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from byeglasses.cli import benchmarks, experiments
+from byeglasses.cli import benchmarks, experiments, photos
 from byeglasses.errors import UserError
 
-_PIPELINE_PACKAGES = {"filelock", "matplotlib", "mlflow", "optuna", "ray", "requests"}
+_EXTRAS = dict.fromkeys(("filelock", "matplotlib", "mlflow", "optuna", "ray", "requests"), "pipeline")
+_EXTRAS |= dict.fromkeys(("onnx", "onnxscript"), "export")
 
 
 class _Commands(click.Group):
@@ -23,14 +24,14 @@ class _Commands(click.Group):
                 f"{error.filename}: {error.strerror}." if error.filename else str(error)
             ) from error
         except ModuleNotFoundError as error:
-            if error.name not in _PIPELINE_PACKAGES:
+            if error.name not in _EXTRAS:
                 raise
             raise click.ClickException(
-                "This command needs byeglasses installed with its `pipeline` extra."
+                f"This command needs byeglasses installed with its `{_EXTRAS[error.name]}` extra."
             ) from error
 
 
-@click.group(cls=_Commands, commands=[*experiments.COMMANDS, *benchmarks.COMMANDS])
+@click.group(cls=_Commands, commands=[*photos.COMMANDS, *experiments.COMMANDS, *benchmarks.COMMANDS])
 @click.version_option(package_name="byeglasses")
 def main() -> None:
     """Remove eyeglasses from faces and measure what that does to recognition."""

@@ -8,6 +8,7 @@ import click
 from byeglasses.cli.options import EXISTING, FILE, NEW_FOLDER
 
 STAGES = ("ingest", "align", "parse", "pool", "synthesize", "search", "ablate", "train", "evaluate", "report")
+NETWORKS = ("bisenet", "resnet34", "mobilefacenet")
 
 
 @click.command()
@@ -26,6 +27,7 @@ def init(directory: Path) -> None:
 @click.option("--celebamask", type=EXISTING, help="CelebAMask-HQ.")
 @click.option("--meglass", type=EXISTING, help="MeGlass, with its four test lists.")
 @click.option("--rof", type=EXISTING, help="ROF, as its download script leaves it.")
+@click.option("--identities", type=EXISTING, help="A folder of people to train recognizers on.")
 @click.option("--people", type=EXISTING, help="Your own folder of people.")
 def preset(name: str, **paths: Path | None) -> None:
     """Apply sample, cpu, paper or a preset file to params.yaml."""
@@ -37,14 +39,18 @@ def preset(name: str, **paths: Path | None) -> None:
 
 
 @click.command()
-@click.argument("name", type=click.Choice(STAGES))
+@click.argument("name", type=click.Choice(STAGES + NETWORKS))
 def stage(name: str) -> None:
     """Run one stage of the pipeline, as `dvc repro` does."""
+    from byeglasses.pipeline.optional import run_optional
     from byeglasses.pipeline.workspace import Workspace
 
     workspace = Workspace.enter()
     settings = workspace.settings()
-    importlib.import_module(f"byeglasses.pipeline.stages.{name}").run(workspace, settings)
+    if name in NETWORKS:
+        run_optional(name, workspace, settings)
+    else:
+        importlib.import_module(f"byeglasses.pipeline.stages.{name}").run(workspace, settings)
 
 
 @click.command()

@@ -21,8 +21,10 @@ READERS = {
     "rof": rof.read,
     "orl": orl.read,
     "people": people.read,
+    "identities": people.read_identities,
 }
 BENCHMARKS = ("meglass", "rof")  # test only, with splits of their own
+_APART = (*BENCHMARKS, "identities")  # neither trains a remover
 
 
 def open_sources(settings: Ingest) -> dict[str, Archive]:
@@ -37,10 +39,10 @@ def open_sources(settings: Ingest) -> dict[str, Archive]:
 def ingest(settings: Ingest, manifest: Path) -> dict[str, int]:
     """Write the manifest and return its counts."""
     archives = open_sources(settings)
-    if not archives.keys() - set(BENCHMARKS):
+    if not archives.keys() - set(_APART):
         raise UserError("There are no faces to train on. Set ingest.celeba, celebamask, orl or people.")
     records = [record for source, archive in archives.items() for record in _read(source, archive)]
-    faces = [record for record in records if record.source not in BENCHMARKS]
+    faces = [record for record in records if record.source not in _APART]
     splits.link_originals(faces)
     if settings.split == "paper":
         splits.as_in_paper(faces)

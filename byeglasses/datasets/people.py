@@ -1,5 +1,6 @@
 """A plain folder of people: `<person>/<photo>`, and `<person>/glasses/<photo>` for those with glasses."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from byeglasses.datasets.archive import Archive
@@ -23,3 +24,8 @@ def read(archive: Archive) -> list[Record]:
         )
         for name, parts, owner in zip(archive.photos, folders, owners, strict=True)
     ]
+
+
+def read_identities(archive: Archive) -> list[Record]:
+    """People who only train recognizers."""
+    return [replace(r, source="identities", split="identities") for r in read(archive) if r.person]

@@ -34,6 +34,16 @@ def distances(a: np.ndarray, b: np.ndarray, weights: FidWeights) -> dict[str, fl
     return dict(zip(names(weights), (frechet_distance(a, b), kernel_distance(a, b)), strict=True))
 
 
+def with_floor(a: np.ndarray, b: np.ndarray, weights: FidWeights) -> dict[str, float]:
+    """The floor is between random halves of `b`. Its FID is high beside the other, having half the images."""
+    figures, (fid, kid) = distances(a, b, weights), names(weights)
+    if len(b) >= 4:
+        shuffled = np.random.default_rng(0).permutation(b)
+        floor = distances(shuffled[::2], shuffled[1::2], weights)
+        figures |= {f"{fid}_floor_of_halves": floor[fid], f"{kid}_floor_of_halves": floor[kid]}
+    return figures
+
+
 def _statistics(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean, and a matrix R with R'R the covariance and no more rows than columns."""
     mean = features.mean(0, dtype=np.float64)

@@ -1,6 +1,6 @@
 """One gallery against one set of probes, before and after removal: the unit of every recognition table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,8 +41,11 @@ class Scores:
         )
         write_csv(path, ["curve", "far", "tar"], points)
 
-    def write_images(self, path: Path) -> None:
-        write_csv(path, ["protocol", "image", "genuine", "impostor", "hit"], self.images)
+
+def write_images(path: Path, results: Mapping[str, Scores]) -> None:
+    """Each probe's scores, for each remover by name."""
+    rows = (row | {"remover": name} for name, scores in results.items() for row in scores.images)
+    write_csv(path, ["remover", "protocol", "image", "genuine", "impostor", "hit"], rows)
 
 
 class Judge:

@@ -4,19 +4,40 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from byeglasses.datasets.archive import Archive
 from byeglasses.errors import UserError, some
 from byeglasses.evaluation.scorer import Edit, Photo, Scorer, batches, unedited
 from byeglasses.evaluation.sources import archive_photo
+from byeglasses.faces.geometry import EYES
 from byeglasses.faces.photos import Pixels, write_photo
 from byeglasses.files import require_empty
 from byeglasses.removal.eraser import Eraser
+from byeglasses.removal.patch import Patch
 
 
 def from_eraser(eraser: Eraser, scorer: Scorer) -> Edit:
     def edit(photos: Sequence[Photo]) -> list[Pixels]:
         pictures = unedited(photos)
         return eraser.erase(pictures, scorer.locate(photos, pictures, refined=True))
+
+    return edit
+
+
+def warped_back(scorer: Scorer) -> Edit:
+    """A control: the eye band is cut out and written back, with nothing removed."""
+    everywhere = np.pad(np.ones((EYES.height - 4, EYES.width - 4), np.float32), 2)
+    nothing = np.zeros((EYES.height, EYES.width, 3), np.float32)
+
+    def edit(photos: Sequence[Photo]) -> list[Pixels]:
+        pictures = [picture.copy() for picture in unedited(photos)]
+        for picture, face in zip(pictures, scorer.locate(photos, pictures, refined=True), strict=True):
+            if face is not None:
+                Patch(EYES.fit(face), EYES.crop(picture, face), nothing, everywhere, everywhere, False).apply(
+                    picture
+                )
+        return pictures
 
     return edit
 

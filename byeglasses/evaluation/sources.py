@@ -27,6 +27,13 @@ def archive_photo(archive: Archive, name: str, person: str) -> Photo:
     return Photo(name, person, load)
 
 
+def folder_photos(path: Path) -> list[Photo]:
+    archive = Archive(path)
+    if not archive.photos:
+        raise UserError(f"{path} holds no photos.")
+    return [archive_photo(archive, name, name) for name in archive.photos]
+
+
 def downloaded(source: str, path: Path) -> list[Listed]:
     archive = Archive(path)
     return [
@@ -69,6 +76,6 @@ def held_out(faces: pa.Table, split: str, name: str) -> Benchmark:
         bare = [
             p
             for p, row in zip(photos, rows, strict=True)
-            if not row["glasses"] and (p.person in people or not people)
+            if row["split"] == "train" and not row["glasses"] and (p.person in people or not people)
         ]
     return from_people(name, bare, glasses, MAX_PHOTOS)

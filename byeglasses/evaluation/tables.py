@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from byeglasses.settings import EXTRACTORS
+
 Metrics = Mapping[str, float]
 
 _HEADINGS = {
@@ -145,7 +147,7 @@ def _recognition(
         for protocol in protocols
         for label, metrics, state, suffix in _states(results, _PROBES.get(protocol, protocol))
     ]
-    in_loss = recognizer in ("dlib", "identity")
+    in_loss = recognizer in EXTRACTORS
     role = "experiment R: an identity extractor" if in_loss else "experiment M: an independent recognizer"
     note = (
         "Brackets hold 95% intervals from resampling people. A FAR that the set cannot resolve is left out."

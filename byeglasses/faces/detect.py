@@ -1,8 +1,8 @@
 """Find faces and their five points, with YuNet or dlib."""
 
 import sys
+import threading
 from collections.abc import Callable
-from functools import cache
 
 import cv2
 import dlib
@@ -22,6 +22,7 @@ _SIDES = {"yunet": (96, 320, 960), "dlib": (192, 480, 1280)}
 # YuNet's points are sharp on a face of this size. On one a third larger they cost 18 points of TAR.
 _CLOSE_UP = FACE.resized(96)
 _PADDING = 0.2  # both detectors miss a face that fills the frame
+_finders = threading.local()  # neither may be shared between threads
 
 
 def main_face(photo: Pixels, detector: DetectorName, refined: bool = True) -> Points | None:
@@ -92,9 +93,10 @@ def faces_at(photo: Pixels, detector: DetectorName, side: int) -> list[Points]:
     return [transform(points - pad, back) for points in _finder(detector)(padded)]
 
 
-@cache
 def _finder(detector: DetectorName) -> Finder:
-    return _yunet() if detector == "yunet" else _hog()
+    if not hasattr(_finders, detector):
+        setattr(_finders, detector, _yunet() if detector == "yunet" else _hog())
+    return getattr(_finders, detector)
 
 
 def _yunet() -> Finder:

@@ -7,15 +7,31 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from byeglasses.errors import BadImageError
 from byeglasses.files import write_bytes
 
 Pixels = np.ndarray  # (height, width, channels) uint8, RGB
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"})
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".heic",
+    ".heif",
+    ".bmp",
+    ".pgm",
+    ".ppm",
+}
 MAX_PIXELS = 150_000_000
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "HEIF")
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 def is_photo(name: str) -> bool:
@@ -34,15 +50,20 @@ def open_image(content: bytes) -> Image.Image:
             return image
     except Image.DecompressionBombError as error:
         raise BadImageError(too_large) from error
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise BadImageError("not a readable image") from error
 
 
 def read_photo(content: bytes) -> Pixels:
-    image = open_image(content)
+    return to_rgb(open_image(content))
+
+
+def to_rgb(image: Image.Image) -> Pixels:
+    if image.mode == "F":
+        raise BadImageError("its samples are floating point; save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def encode(pixels: Pixels, suffix: str = ".png") -> bytes:
@@ -51,7 +72,7 @@ def encode(pixels: Pixels, suffix: str = ".png") -> bytes:
     if suffix == ".jpg":
         options = [cv2.IMWRITE_JPEG_QUALITY, 95]
         options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-    return cv2.imencode(suffix, _swap_red_and_blue(pixels), options)[1].tobytes()
+    return cv2.imencode(suffix, swap_red_and_blue(pixels), options)[1].tobytes()
 
 
 def decode(content: bytes) -> Pixels:
@@ -59,14 +80,14 @@ def decode(content: bytes) -> Pixels:
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise BadImageError("a stored image is damaged; run `dvc checkout --force`")
-    return _swap_red_and_blue(pixels)
+    return swap_red_and_blue(pixels)
 
 
 def write_photo(path: Path, pixels: Pixels) -> None:
     write_bytes(path, encode(pixels, path.suffix))
 
 
-def _swap_red_and_blue(pixels: Pixels) -> Pixels:
+def swap_red_and_blue(pixels: Pixels) -> Pixels:
     if pixels.ndim == 2:
         return pixels
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)

@@ -1,23 +1,18 @@
 """Build a generator from its settings, and save and load its weights."""
 
-import json
 from dataclasses import fields
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import nn
 
 from byeglasses.errors import UserError
 from byeglasses.faces.geometry import WINDOWS, Template
-from byeglasses.files import write_bytes
 from byeglasses.networks.byeglassesgan import ByeGlassesGAN
 from byeglasses.networks.compact import Compact
 from byeglasses.networks.pix2pix import Pix2Pix
+from byeglasses.networks.weights import load_weights, save_weights
 from byeglasses.settings import VARIANTS, Model
-
-FORMAT = 1
 
 
 def window_of(model: Model) -> Template:
@@ -39,25 +34,16 @@ def build_generator(model: Model) -> nn.Module:
 
 
 def save_generator(path: Path, generator: nn.Module, model: Model) -> None:
-    header = {"format": FORMAT, "model": {field.name: getattr(model, field.name) for field in fields(Model)}}
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
-    write_bytes(path, save(tensors, {"byeglasses": json.dumps(header)}))
+    save_weights(
+        path, generator, {"model": {field.name: getattr(model, field.name) for field in fields(Model)}}
+    )
 
 
 def load_generator(path: Path) -> tuple[nn.Module, Model]:
-    if not path.is_file():
-        raise UserError(f"The weights file {path} does not exist.")
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["byeglasses"])
-            if header["format"] > FORMAT:
-                raise UserError(f"{path} was written by a newer byeglasses. Upgrade to read it.")
-            model = Model(**header["model"])
-            generator = build_generator(model)
-            generator.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise UserError(f"{path} is damaged or is not a byeglasses remover's weights.") from error
-    return generator.eval(), model
+    generator, header = load_weights(
+        path, "remover", lambda header: build_generator(Model(**header["model"]))
+    )
+    return generator, Model(**header["model"])
 
 
 def start_from(generator: nn.Module, path: Path) -> None:

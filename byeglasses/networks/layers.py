@@ -12,7 +12,7 @@ class InstanceNorm(nn.GroupNorm):
         super().__init__(channels, channels, affine=affine)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not x.is_cpu:
+        if not x.is_cpu or torch.compiler.is_compiling():
             return super().forward(x)
         # The batch norm of one picture is the same thing, and its CPU kernel is three to five times faster.
         return torch.cat([F.batch_norm(one, None, None, self.weight, self.bias, True) for one in x.split(1)])

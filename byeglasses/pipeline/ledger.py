@@ -58,8 +58,8 @@ class Ledger:
                 "A search needs named people with and without glasses; or set search.enabled to false."
             )
         if self.storage:
-            starts = self.study.search.space.get("train.init") if self.study.search else None
-            choices = [{"train.init": path} for path in starts.choices] if starts else []
+            space = self.study.search.space if self.study.search else {}
+            choices = [{key: value} for key, limits in space.items() for value in limits.choices]
             variations = [{}, *choices, *(trial.changes for trial in self.trials)]
             self._parcel = pack(self.workspace, self.storage, [*map(self.study.settings, variations)])
 

@@ -33,6 +33,7 @@ _IGNORED = (
 )
 _USERS_OWN = (
     "code",
+    "ingest.identities",
     *(f"ingest.{name}" for name in ("celeba", "celebamask", "meglass", "rof", "orl", "people")),
     "pool.own",
 )
@@ -71,7 +72,7 @@ def apply_preset(workspace: Workspace, name: str, paths: Mapping[str, Path]) -> 
     kept = {key: before[key] for key in _USERS_OWN if key in before}
     given = {f"ingest.{source}": path.absolute().as_posix() for source, path in paths.items()}
     after = flatten(override(Settings(), kept | flatten(read_yaml(file)) | given, file.name))
-    if not after["ingest.sample"] and all(after[key] == NONE for key in _USERS_OWN[1:-1]):
+    if not after["ingest.sample"] and all(after[key] == NONE for key in _USERS_OWN[2:-1]):
         print("Now say where the data is: give --celeba, --celebamask and --meglass, or edit `ingest`.")
 
     after = {key: list(value) if isinstance(value, tuple) else value for key, value in after.items()}

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from filelock import FileLock
 from pyarrow import ArrowException, fs
 
 from byeglasses import store
+from byeglasses.config import override
 from byeglasses.errors import UserError
 from byeglasses.files import atomic, file_hash, fingerprint, write_json
 from byeglasses.networks.recognizers import recognizer_name, resolve
-from byeglasses.pipeline.provenance import SCORING_DATA, TRAINING_DATA
+from byeglasses.pipeline.provenance import SCORING_DATA, TRAINING_DATA, WEIGHTS_SETTINGS, input_files
 from byeglasses.pipeline.workspace import Workspace
 from byeglasses.settings import Settings, optional_path
 from byeglasses.tables import shards
@@ -107,7 +108,7 @@ def pack(workspace: Workspace, storage: Storage, trials: list[Settings]) -> Parc
     files |= {
         f"models/{model.name}": store.fetch(model) for model in (finder, inception, store.DLIB_RECOGNIZER)
     }
-    files |= {_start_name(t): start for t in trials if (start := optional_path(t.train.init))}
+    files |= {_weights_name(path): path for trial in trials for path in input_files(trial.train).values()}
     for spec in set(settings.evaluate.recognizers) - {"dlib"}:
         name, (path, steps) = recognizer_name(spec), resolve(spec)
         files |= {f"models/{name}.onnx": path, f"models/{name}.yaml": workspace.state(f"outbox/{name}.yaml")}
@@ -133,13 +134,10 @@ def relocated(settings: Settings, workspace: Workspace) -> Settings:
         spec if spec == "dlib" else str(workspace.root / "models" / f"{recognizer_name(spec)}.yaml")
         for spec in settings.evaluate.recognizers
     )
-    settings = replace(settings, evaluate=replace(settings.evaluate, recognizers=recognizers))
-    if optional_path(settings.train.init):
-        return replace(
-            settings, train=replace(settings.train, init=str(workspace.root / _start_name(settings)))
-        )
-    return settings
+    paths = {key: optional_path(getattr(settings.train, key)) for key in WEIGHTS_SETTINGS}
+    moved = {f"train.{key}": str(workspace.root / _weights_name(path)) for key, path in paths.items() if path}
+    return override(settings, moved | {"evaluate.recognizers": recognizers}, "a parcel")
 
 
-def _start_name(settings: Settings) -> str:
-    return f"models/{fingerprint(settings.train.init)}.safetensors"
+def _weights_name(path: Path) -> str:
+    return f"models/{fingerprint(path.as_posix())}.safetensors"

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from byeglasses.config import flatten, override, read_yaml, validate
 from byeglasses.errors import UserError
 from byeglasses.networks.recognizers import recognizer_name
-from byeglasses.settings import Lambdas, Section, Settings, bounded
+from byeglasses.settings import EXTRACTORS, Lambdas, Section, Settings, bounded
 
 Changes = dict[str, Any]  # by dotted key
 
@@ -107,9 +107,9 @@ class Study:
 
     @property
     def judge(self) -> str:
-        """The objective's recognizer: the first that is not dlib's, which is in the identity loss."""
+        """The objective's recognizer: the first that is no identity extractor."""
         recognizers = self.base.evaluate.recognizers
-        return next((spec for spec in recognizers if spec != "dlib"), recognizers[0])
+        return next((spec for spec in recognizers if recognizer_name(spec) not in EXTRACTORS), recognizers[0])
 
     @property
     def objective(self) -> str:

@@ -34,6 +34,10 @@ class Workspace:
     def weights(self) -> Path:
         return self.root / "models" / "remover.safetensors"
 
+    def network(self, name: str) -> Path:
+        """The folder of a supporting network."""
+        return self.root / "models" / name
+
     def data(self, name: str) -> Path:
         """An output of a data stage."""
         return self.root / "data" / name

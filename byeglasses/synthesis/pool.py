@@ -1,6 +1,7 @@
 """Gather the glasses pool: cut-outs from training faces and the user's own pairs, then drawn frames."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,8 +13,8 @@ import pyarrow as pa
 from tqdm import trange
 
 from byeglasses.datasets.align import describe
-from byeglasses.datasets.archive import Archive, stem
-from byeglasses.datasets.celebamask import GLASSES, warp_labels
+from byeglasses.datasets.archive import Archive
+from byeglasses.datasets.celebamask import warp_labels
 from byeglasses.errors import BadImageError, UserError, some
 from byeglasses.faces.detect import main_face
 from byeglasses.faces.geometry import FACE
@@ -28,11 +29,16 @@ Donor = Callable[[], Glasses]
 
 
 def gather(
-    settings: Pool, faces: pa.Table, detector: DetectorName, evaluated: set[str], counts: Counter[str]
+    settings: Pool,
+    faces: pa.Table,
+    shapes: pa.Table,
+    detector: DetectorName,
+    evaluated: set[str],
+    counts: Counter[str],
 ) -> Iterator[Row]:
     """Yield the pool's rows, counting them and the refusals. `evaluated` holds the hashes of test images."""
     own = optional_path(settings.own)
-    for donor in chain(_own_donors(own, detector, evaluated) if own else (), _labelled_donors(faces)):
+    for donor in chain(_own_donors(own, detector, evaluated) if own else (), _parsed_donors(faces, shapes)):
         if counts["real"] == settings.real:
             break
         try:
@@ -51,20 +57,22 @@ def _from_face(face: Row, mask: Pixels) -> Glasses:
     return cut_out(face["name"], decode(face["image"]), mask, np.reshape(face["points"], (5, 2)), face["yaw"])
 
 
-def _labelled_donors(faces: pa.Table) -> Iterator[Donor]:
-    training = faces["split"].to_numpy() == "train"
-    for index in np.flatnonzero(
-        training & faces["glasses"].to_numpy() & faces["labels"].is_valid().to_numpy()
-    ):
-        face = row_at(faces, int(index))
-        yield partial(_from_face, face, decode(face["labels"]) == GLASSES)
+def _parsed_donors(faces: pa.Table, shapes: pa.Table) -> Iterator[Donor]:
+    """Those with a set's own labels come before those that the parser labelled."""
+    rows = np.flatnonzero((faces["split"].to_numpy() == "train") & shapes["glasses"].is_valid().to_numpy())
+    for index in sorted(rows.tolist(), key=lambda index: not faces["labels"][index].is_valid):
+        yield partial(_from_face, row_at(faces, index), decode(shapes["glasses"][index].as_py()))
 
 
 def _own_donors(path: Path, detector: DetectorName, evaluated: set[str]) -> Iterator[Donor]:
     """`images/NAME.jpg` with `masks/NAME.png`."""
     archive = Archive(path)
     images, masks = (
-        {stem(name): name for name in archive.photos if folder in name.lower().split("/")[:-1]}
+        {
+            found[1]: name
+            for name in archive.photos
+            if (found := re.search(rf"(?:^|/){folder}/(.+)\.", name, re.I))
+        }
         for folder in ("images", "masks")
     )
     if not images:

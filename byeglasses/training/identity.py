@@ -42,10 +42,10 @@ class IdentityLoss(nn.Module):
             warp(face, to, template.width, template.height) for face, to in zip(faces, to_crops, strict=False)
         ]
         truth = to_tensor(crops, fake.device)
-        back = torch.from_numpy(np.float32([chain(invert(to), self._to_window) for to in to_crops]))
+        back = torch.from_numpy(np.stack([chain(invert(to), self._to_window) for to in to_crops])).float()
         with torch.autocast(fake.device.type, enabled=False):  # 16 bits cannot place a pixel
-            positions = self.pixels @ back.to(fake.device, non_blocking=True).mT[:, None, None]
-        error = sample((fake[:count] - real[:count]) / 2, *positions.unbind(4), "zeros")
+            x, y = (self.pixels @ back.to(fake.device, non_blocking=True).mT[:, None, None]).unbind(4)
+        error = sample((fake[:count] - real[:count]) / 2, x, y, "zeros")
         *features, embedding = zip(*map(self.extractor.stages, (truth + error, truth)), strict=True)
         terms = {"identity": torch.linalg.vector_norm(embedding[0].float() - embedding[1], dim=1).mean()}
         if self._features:

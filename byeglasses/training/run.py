@@ -5,19 +5,28 @@ import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from byeglasses.errors import DivergedError, UserError
 from byeglasses.files import atomic, read_json, write_json
-from byeglasses.networks.generators import save_generator
-from byeglasses.training.trainer import Trainer
 
 FORMAT = 1
 _POINTS_PER_CHECKPOINT = 10
 
 Curve = dict[int, dict[str, float]]  # step -> each loss term's mean since the point before
+
+
+class Steppable(Protocol):
+    step: int
+    checkpoint_every: int
+
+    def train_step(self) -> dict[str, Tensor]: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+    def save_weights(self, path: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -41,13 +50,15 @@ class RunFolder:
         return {int(step): terms for part in parts for step, terms in part.items() if int(step) > after}
 
 
-def train(trainer: Trainer, folder: RunFolder, until: int, report: Callable[[int], object]) -> Iterator[int]:
+def train(
+    trainer: Steppable, folder: RunFolder, until: int, report: Callable[[int], object]
+) -> Iterator[int]:
     """Carry on from the last checkpoint to step `until`, and save the weights there.
 
     Yields the step of each checkpoint. `report` hears of every step, before any checkpoint of it.
     """
     _resume(trainer, folder, until)
-    every = trainer.settings.checkpoint_every
+    every = trainer.checkpoint_every
     while trainer.step < until:
         start = trainer.step
         curve = _run(trainer, min(until, (start // every + 1) * every), report)
@@ -57,11 +68,11 @@ def train(trainer: Trainer, folder: RunFolder, until: int, report: Callable[[int
         if not folder.weights(start).exists():  # where a run ended, a longer one may later begin
             folder.file(start, "checkpoint").unlink(missing_ok=True)
         yield trainer.step
-    save_generator(folder.weights(until), trainer.averaged, trainer.settings)
+    trainer.save_weights(folder.weights(until))
 
 
-def _run(trainer: Trainer, stop: int, report: Callable[[int], object]) -> Curve:
-    span = min(100, max(1, trainer.settings.checkpoint_every // _POINTS_PER_CHECKPOINT))
+def _run(trainer: Steppable, stop: int, report: Callable[[int], object]) -> Curve:
+    span = min(100, max(1, trainer.checkpoint_every // _POINTS_PER_CHECKPOINT))
     curve: Curve = {}
     recent: list[Tensor] = []
     while trainer.step < stop:
@@ -79,7 +90,7 @@ def _run(trainer: Trainer, stop: int, report: Callable[[int], object]) -> Curve:
     return curve
 
 
-def _resume(trainer: Trainer, folder: RunFolder, until: int) -> None:
+def _resume(trainer: Steppable, folder: RunFolder, until: int) -> None:
     last = max(folder.steps("checkpoint", until), default=0)
     if last <= trainer.step:
         return

@@ -2,14 +2,15 @@
 
 import copy
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from byeglasses.networks.dlib_resnet import DlibResNet
-from byeglasses.networks.generators import build_generator, start_from
+from byeglasses.networks.extractors import load_extractor
+from byeglasses.networks.generators import build_generator, save_generator, start_from
 from byeglasses.networks.tensors import half_type
 from byeglasses.settings import VARIANTS, Train, optional_path
 from byeglasses.synthesis.pairs import Renderer
@@ -24,7 +25,7 @@ class Trainer:
 
     def __init__(self, settings: Train, render: Renderer, recipes: np.ndarray, device: torch.device) -> None:
         self.settings, self.device, self.step = settings, device, 0
-        self._render, self._recipes = render, recipes
+        self._render, self._recipes, self.checkpoint_every = render, recipes, settings.checkpoint_every
         self.weights = losses.weights_of(settings)
 
         torch.manual_seed(settings.seed)
@@ -41,7 +42,7 @@ class Trainer:
         self._identity = None
         if self.weights.keys() & {"identity", "features"}:
             share, features = settings.identity_share, "features" in self.weights
-            self._identity = IdentityLoss(DlibResNet(), render.window, share, features).to(device)
+            self._identity = IdentityLoss(load_extractor(settings), render.window, share, features).to(device)
 
         self._generate = torch.compile(self.generator, dynamic=False) if settings.compile else self.generator
         self._generator_optimizers = build_optimizers(self.generator, settings, settings.optimizer == "muon")
@@ -100,6 +101,9 @@ class Trainer:
         for name, part in self._parts().items():
             if state[name]:  # the loss scale is empty when the last device needed none
                 part.load_state_dict(state[name])
+
+    def save_weights(self, path: Path) -> None:
+        save_generator(path, self.averaged, self.settings)
 
     def _on_real(self) -> tuple[Tensor, Tensor]:
         rng, count = np.random.default_rng([self.settings.seed, self.step]), -(-self.settings.batch // 4)

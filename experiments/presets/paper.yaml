@@ -1,6 +1,9 @@
 # The published setting, with none of our extras. It needs a GPU.
 ingest: {sample: false, split: paper}
 align: {detector: yunet}  # CelebA's own landmarks are used where the file is present
+bisenet: {enabled: true}
+resnet34: {enabled: true}  # the paper trains these two on UMDFaces: give it as ingest.identities
+mobilefacenet: {enabled: true}
 pool: {real: 1000, drawn: 0}
 synthesize: {pairs: 184862, shadow: false, camera: false}
 search: {enabled: false}  # the lambdas are fixed, and the paper's split has no validation people
@@ -20,8 +23,9 @@ train:
   beta2: 0.999
   average: 0.0
   identity_share: 1.0
+  extractor: models/resnet34/weights.safetensors
   checkpoint_every: 2000
 evaluate:
-  recognizers: [mobilefacenet, dlib]
+  recognizers: [models/mobilefacenet/own-mobilefacenet.yaml, models/resnet34/identity.yaml]  # M and R
   fid: standard
   fid_images: 20000

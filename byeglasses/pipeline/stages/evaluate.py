@@ -3,6 +3,7 @@
 import numpy as np
 
 from byeglasses.config import override
+from byeglasses.evaluation.protocol import write_images
 from byeglasses.evaluation.tables import as_text, tables_of
 from byeglasses.faces.photos import write_photo
 from byeglasses.files import read_json, write_json
@@ -25,7 +26,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
 
     write_json(workspace.result("metrics.json"), scores.metrics)
     scores.write_curves(workspace.result("roc.csv"))
-    scores.write_images(workspace.result("scores.csv"))
+    write_images(workspace.result("scores.csv"), {trained["name"]: scores})
     for name, picture in (("faces.png", bench.before_and_after(eraser)), ("gradcam.png", bench.gradcam())):
         # DVC needs the file even when the data has nobody to show.
         write_photo(workspace.result(name), np.zeros((2, 2, 3), np.uint8) if picture is None else picture)

@@ -20,9 +20,8 @@ def run(workspace: Workspace, settings: Settings) -> None:
     manifest = read_table(workspace.data("manifest"))
     evaluated = set(manifest["sha256"].to_numpy()[manifest["split"].to_numpy() != "train"])
     counts: Counter[str] = Counter(real=0, drawn=0)
-    rows = gather(
-        settings.pool, read_table(workspace.data("faces")), settings.align.detector, evaluated, counts
-    )
+    faces, shapes = (read_table(workspace.data(name)) for name in ("faces", "shapes"))
+    rows = gather(settings.pool, faces, shapes, settings.align.detector, evaluated, counts)
     write_table(workspace.data("pool"), glasses.COLUMNS, rows)
     write_json(workspace.result("pool.json"), counts)
 
