@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install repro lint test lock gpu-check cluster-check bench
+.PHONY: install repro lint test lock gpu-check cluster-check
 
 install: .venv/installed
 

@@ -53,6 +53,7 @@ synthesize:
   glare: true  # section 4
   shadow: true  # ours: the frame's shadow
   camera: true  # ours: exposure, blur, sharpening and JPEG, after compositing; and mirroring
+  real_share: 0.0  # ours: share of pairs that must wear a real cut-out; the rest draw from the whole pool
   unworn: 0.0  # ours: share of pairs with no glasses, which teach a remover to leave such faces alone
 
 search:

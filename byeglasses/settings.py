@@ -80,6 +80,7 @@ class Synthesize(Section):
     glare: bool = True
     shadow: bool = True
     camera: bool = True
+    real_share: float = bounded(0.0, ge=0, le=1)
     unworn: float = bounded(0.0, ge=0, lt=1)
 
 

@@ -1,7 +1,7 @@
 # The search in docs/results.md, on the `cpu` preset's data: 27 trials of a narrow model.
 settings:
-  train: {steps: 160, width: 8, critic_width: 8}
-  evaluate: {recognizers: [mobilefacenet], fid_images: 20}
+  train: {steps: 240, width: 8, critic_width: 8}
+  evaluate: {recognizers: [mobilefacenet], fid_images: 10}
 search:
   trials: 27
   objective: separation

@@ -90,7 +90,8 @@ def test_the_final_run_knows_its_data_code_and_results(workspace):
         "synthetic/removed/iou",
     } <= metrics.keys()
     assert not any("tar_1e-5" in name for name in metrics)
-    assert len(tracker.list_artifacts(run_id, "sheets")) == 2
+    sheets = {sheet.path for sheet in tracker.list_artifacts(run_id, "sheets")}
+    assert {"sheets/00000004.jpg", "sheets/00000008.jpg"} <= sheets
 
 
 def test_the_registered_model_loads_back(workspace, tmp_path, monkeypatch):

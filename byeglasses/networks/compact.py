@@ -105,8 +105,11 @@ class Compact(nn.Module):
 
 
 def blanked(covered: Tensor) -> Tensor:
-    """How far each pixel is replaced outright, from the probability that it is covered."""
-    return ((_widest(covered, 3) - 0.2) / 0.3).clamp(0, 1)
+    """How far each pixel is replaced outright, from the probability that it is covered.
+
+    A doubtful pixel goes. A margin beyond that would cost brows and lids, and so recognition.
+    """
+    return ((covered - 0.1) / 0.3).clamp(0, 1)
 
 
 def _widest(mask: Tensor, kernel: int) -> Tensor:

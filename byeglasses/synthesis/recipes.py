@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from byeglasses.faces.pose import POSES
+from byeglasses.settings import Synthesize
 from byeglasses.tables import read_table, write_table
 
 _COLUMNS = {"face": pa.int32(), "glasses": pa.int32(), "seed": pa.int64()}  # the first two are row numbers
@@ -13,9 +15,9 @@ RECIPE = np.dtype([(name, kind.to_pandas_dtype()) for name, kind in _COLUMNS.ite
 _CANDIDATES = 3  # of these, drawn from the face's pose class, the nearest in yaw is worn
 
 
-def make_recipes(faces: pa.Table, pool: pa.Table, split: str, count: int, seed: int) -> np.ndarray:
+def make_recipes(faces: pa.Table, pool: pa.Table, split: str, count: int, settings: Synthesize) -> np.ndarray:
     """`count` recipes that use the bare faces of `split` equally often, or none if it has none."""
-    rng = np.random.default_rng([seed, *split.encode()])
+    rng = np.random.default_rng([settings.seed, *split.encode()])
     bare = np.flatnonzero((faces["split"].to_numpy() == split) & ~faces["glasses"].to_numpy())
     recipes = np.zeros(count if len(bare) else 0, RECIPE)
     recipes["face"] = np.resize(rng.permutation(bare), len(recipes))
@@ -23,9 +25,14 @@ def make_recipes(faces: pa.Table, pool: pa.Table, split: str, count: int, seed: 
 
     poses, yaws = (faces[column].to_numpy()[recipes["face"]] for column in ("pose", "yaw"))
     pool_poses, pool_yaws = pool["pose"].to_numpy(), pool["yaw"].to_numpy()
+    is_real = ~pc.starts_with(pool["name"], "drawn/").to_numpy()
     for pose in POSES:
         wearers, fitting = np.flatnonzero(poses == pose), np.flatnonzero(pool_poses == pose)
-        drawn = rng.choice(fitting if len(fitting) else len(pool), (len(wearers), _CANDIDATES))
+        fitting = fitting if len(fitting) else np.arange(len(pool))
+        drawn = rng.choice(fitting, (len(wearers), _CANDIDATES))
+        if settings.real_share and is_real[fitting].any():
+            real = rng.random(len(wearers)) < settings.real_share
+            drawn[real] = rng.choice(fitting[is_real[fitting]], (real.sum(), _CANDIDATES))
         nearest = np.abs(pool_yaws[drawn] - yaws[wearers, None]).argmin(1)
         recipes["glasses"][wearers] = drawn[np.arange(len(wearers)), nearest]
     return recipes

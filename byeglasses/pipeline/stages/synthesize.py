@@ -23,13 +23,13 @@ _VAL_COLUMNS = dict.fromkeys(("with_glasses", "bare", "glasses_mask", "face_mask
 def run(workspace: Workspace, settings: Settings) -> None:
     faces, shapes, pool = (read_table(workspace.data(name)) for name in ("faces", "shapes", "pool"))
     wanted = settings.synthesize
-    recipes = make_recipes(faces, pool, "train", wanted.pairs, wanted.seed)
+    recipes = make_recipes(faces, pool, "train", wanted.pairs, wanted)
     if not len(recipes):
         raise UserError("No training face is without glasses. Lower ingest.held_out, or add faces.")
     save_recipes(workspace.data("recipes"), recipes)
 
     render = Renderer(faces, shapes, pool, wanted, FACE, torch.device("cpu"))
-    validation = make_recipes(faces, pool, "val", wanted.val_pairs, wanted.seed)
+    validation = make_recipes(faces, pool, "val", wanted.val_pairs, wanted)
     write_table(workspace.data("val_pairs"), _VAL_COLUMNS, _rendered(render, validation))
 
     pairs = render(recipes[:30])
