@@ -1,6 +1,5 @@
 """Studies on a real Ray, with each fault that they promise to survive."""
 
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -71,7 +70,7 @@ def test_a_request_that_no_node_can_meet_fails(scratch):
 
 def test_ctrl_c_kill_9_and_a_killed_trial_each_cost_one_interval_at_most(scratch):
     search = {"trials": 2, "rungs": 1, "space": {"train.lambdas.identity": RANGE}}
-    write_yaml(scratch / "study.yaml", {"settings": {"train.steps": 120}, "search": search})
+    write_yaml(scratch / "study.yaml", {"settings": {"train.steps": 80}, "search": search})
     kept = {}
 
     def progressed():
@@ -105,16 +104,16 @@ def test_ctrl_c_kill_9_and_a_killed_trial_each_cost_one_interval_at_most(scratch
     with started(scratch, *SWEEP) as driver:
         wait_for(progressed, driver)
         family = psutil.Process(driver.pid).children(recursive=True)
-        os.kill(next(p.pid for p in family if "ray::Worker" in " ".join(p.cmdline())), signal.SIGKILL)
+        next(p for p in family if any("/runs/" in file.path for file in p.open_files())).kill()
         note_checkpoints()
         assert driver.wait(300) == 0, (scratch / "log.txt").read_text()
-    assert progressed() or kept
+    assert kept and kept.items() <= written(scratch, "losses.json").items()
     (parent,), children = runs(tracker := client(scratch), "study")
     assert [r.info.status for r in (parent, *children)] == ["FINISHED"] * 3
     for child in children:
         steps = [point.step for point in tracker.get_metric_history(child.info.run_id, "loss/total")]
         assert sorted(steps) == list(range(1, max(steps) + 1))
-    assert trials(scratch)[0]["step"] == 120
+    assert trials(scratch)[0]["step"] == 80
 
 
 def test_a_grown_grid_trains_only_new_cells_and_new_scoring_trains_none(scratch):

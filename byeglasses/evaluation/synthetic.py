@@ -41,4 +41,4 @@ def fidelity(picture: Pixels, truth: Pixels, mask: np.ndarray) -> dict[str, floa
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> float:
-    return float((a & b).sum() / (a | b).sum())
+    return float((a & b).sum() / max((a | b).sum(), 1))

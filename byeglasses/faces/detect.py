@@ -31,11 +31,11 @@ def main_face(photo: Pixels, detector: DetectorName, refined: bool = True) -> Po
     Unless `refined`, YuNet takes one look at the photo's own size, as recognition benchmarks have it do.
     """
     first, *larger = _SIDES[detector]
-    if detector == "yunet" and not refined:
+    if one_look := detector == "yunet" and not refined:
         first = min(max(photo.shape), larger[0])
     centre = np.array(photo.shape[1::-1]) / 2
     for side in (first, *larger):
-        if faces := faces_at(photo, detector, side):
+        if faces := faces_at(photo, detector, side, one_look):
             face = max(faces, key=lambda face: 4 * _size(face) - np.hypot(*(face.mean(0) - centre)))
             return refine(photo, face) if detector == "yunet" and refined else face
         if side > 2 * max(photo.shape):
@@ -81,16 +81,19 @@ def refine(photo: Pixels, points: Points) -> Points:
     return transform(nearest, invert(_CLOSE_UP.fit(points)))
 
 
-def faces_at(photo: Pixels, detector: DetectorName, side: int) -> list[Points]:
-    """Every face found when the photo's longest side is resized to `side`, in the photo's coordinates."""
+def faces_at(photo: Pixels, detector: DetectorName, side: int, keep_shape: bool = False) -> list[Points]:
+    """Every face found when the photo's longest side is resized to `side`, in the photo's coordinates.
+
+    The border is even or, to `keep_shape`, a share of each side.
+    """
     height, width = photo.shape[:2]
     scale = side / max(height, width)
     size = max(1, round(width * scale)), max(1, round(height * scale))
     small = cv2.resize(photo, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    pad = round(min(side, 480) * _PADDING)
-    padded = cv2.copyMakeBorder(small, pad, pad, pad, pad, cv2.BORDER_CONSTANT)
+    across, down = (round(min(length if keep_shape else side, 480) * _PADDING) for length in size)
+    padded = cv2.copyMakeBorder(small, down, down, across, across, cv2.BORDER_CONSTANT)
     back = invert(resizing(size[0] / width, size[1] / height))
-    return [transform(points - pad, back) for points in _finder(detector)(padded)]
+    return [transform(points - (across, down), back) for points in _finder(detector)(padded)]
 
 
 def _finder(detector: DetectorName) -> Finder:

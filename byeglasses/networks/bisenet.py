@@ -37,7 +37,7 @@ class _Attention(nn.Module):
 
 
 class BiSeNet(nn.Module):
-    """Faces in [0, 1] to each class's logits, at an eighth of their size."""
+    """Faces in [0, 1] to each class's logits, at a quarter of their size: an eighth loses temples."""
 
     def __init__(self, classes: int, pretrained: bool = False) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class BiSeNet(nn.Module):
         self.refine = nn.ModuleList([_Attention(256, 128), _Attention(512, 128)])
         self.whole = nn.Conv2d(512, 128, 1)
         self.fuse = _Attention(3 * 128, 128, 1, floor=1)
-        self.head = nn.Sequential(Unit(128, 128), nn.Conv2d(128, classes, 1))
+        self.head = nn.Sequential(Unit(128, 128), nn.Conv2d(128, 4 * classes, 1), nn.PixelShuffle(2))
 
     def forward(self, faces: Tensor) -> Tensor:
         x = normalize(faces, *_IMAGENET)

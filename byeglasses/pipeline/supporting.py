@@ -54,10 +54,15 @@ def train_parser(workspace: Workspace, settings: Settings, folder: Path) -> dict
     rows = [row_at(faces, index) for index in labelled[is_held]]
     pairs = [(network.labels([decode(row["image"])])[0], decode(row["labels"])) for row in rows]
 
-    def mean_iou(parts: Sequence[int]) -> float:
-        return float(np.mean([iou(np.isin(a, parts), np.isin(b, parts)) for a, b in pairs]))
-
-    return {"glasses_iou": mean_iou([GLASSES]), "face_iou": mean_iou(FACE_PARTS), "held_back": len(rows)}
+    found, truth = map(np.stack, zip(*pairs, strict=True))
+    return {
+        "glasses_iou": iou(
+            found == GLASSES, truth == GLASSES
+        ),  # over all pixels, as parsing benchmarks have it
+        "glasses_iou_per_image": float(np.mean([iou(a == GLASSES, b == GLASSES) for a, b in pairs])),
+        "face_iou": iou(np.isin(found, FACE_PARTS), np.isin(truth, FACE_PARTS)),
+        "held_back": len(rows),
+    }
 
 
 def train_recognizer(name: str, workspace: Workspace, settings: Settings, folder: Path) -> dict[str, float]:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from byeglasses.datasets.celebamask import CLASSES, GLASSES
-from byeglasses.faces.geometry import FACE, similarity, warp
+from byeglasses.faces.geometry import FACE, chain, similarity, warp
 from byeglasses.faces.photos import decode
 from byeglasses.networks.bisenet import BiSeNet
 from byeglasses.networks.extractors import MobileFaceNet, ResNet34
@@ -23,6 +23,9 @@ from byeglasses.settings import Support
 
 _MARGIN, _SCALE = 0.5, 64  # Deng et al. 2019
 _JITTER = 0.02  # of the crop's width
+_MIRROR = np.array([[-1, 0, FACE.width - 1], [0, 1, 0]])
+_SIDES = {f"{a}_{part}": f"{b}_{part}" for a, b in ("lr", "rl") for part in ("eye", "brow", "ear")}
+_OTHER_SIDE = np.array([CLASSES.index(_SIDES.get(part, part)) for part in CLASSES], np.uint8)
 
 
 class Task(nn.Module):
@@ -38,26 +41,32 @@ class Task(nn.Module):
 
 
 class Parsing(Task):
+    """Cross-entropy, and a soft IoU of the glasses."""
+
     def __init__(self, faces: pa.Table, rows: np.ndarray) -> None:
         super().__init__()
         self.network, self.header = BiSeNet(len(CLASSES), pretrained=True), {"classes": len(CLASSES)}
         self._faces, self.rows = faces, rows
-        # Few faces have glasses, and they are what the pipeline needs most: they get half of each batch.
+        # Few faces have glasses, and they are what the pipeline needs most: they get 3/4 of each batch.
         glasses = faces["glasses"].to_numpy()[rows].astype(int)
-        chances = 1 / np.bincount(glasses)[glasses]
+        chances = (1 + 2 * glasses) / np.bincount(glasses)[glasses]
         self._chances = chances / chances.sum()
 
     def forward(self, rng: Generator, count: int, progress: float) -> Tensor:
         pictures, labels = [], []
         for row in rng.choice(self.rows, count, p=self._chances):
-            move = similarity(FACE.points, FACE.points + rng.normal(0, 2 * _JITTER * FACE.width, (5, 2)) / 2)
+            move = similarity(FACE.points, FACE.points + rng.normal(0, _JITTER * FACE.width, (5, 2)))
+            move = chain(move, _MIRROR) if (mirrored := rng.random() < 0.5) else move
             pictures.append(warp(decode(self._faces["image"][row].as_py()), move, FACE.width, FACE.height))
             truth, half = decode(self._faces["labels"][row].as_py()), (FACE.width // 2, FACE.height // 2)
+            truth = _OTHER_SIDE[truth] if mirrored else truth
             labels.append(cv2.warpAffine(truth, (move - [0, 0, 0.5]) / 2, half, flags=cv2.INTER_NEAREST))
         logits = self.network(_relit(to_tensor(pictures, self.device), rng)).float()
-        weights = 1 + torch.arange(len(CLASSES), device=self.device).eq(GLASSES).float()
         target = torch.from_numpy(np.stack(labels)).to(self.device).long()
-        return F.cross_entropy(F.interpolate(logits, target.shape[1:], mode="bilinear"), target, weights)
+        chances = F.interpolate(logits, target.shape[1:], mode="bilinear").log_softmax(1)
+        found, worn = chances[:, GLASSES].exp(), target == GLASSES
+        overlap = (found * worn).sum()
+        return F.nll_loss(chances, target) + 1 - (overlap + 1) / (found.sum() + worn.sum() - overlap + 1)
 
 
 class Identifying(Task):
