@@ -2,7 +2,7 @@ import os
 import shutil
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
-for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "BYEGLASSES_STORAGE", "BYEGLASSES_MODELS"):
+for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "BYEGLASSES_STORAGE"):
     os.environ.pop(name, None)
 
 import pytest  # noqa: E402

@@ -1,4 +1,5 @@
 import struct
+import threading
 import zlib
 from collections import Counter
 
@@ -77,7 +78,11 @@ def test_the_result_is_near_the_true_face_and_says_whose_eyes_it_has(remover, ki
     assert (result.mask & mask).sum() > 0.75 * (result.mask | mask).sum()
 
 
-def test_every_face_of_a_group_and_a_tilted_one(remover):
+@pytest.mark.parametrize("detector", ["dlib", "yunet"])
+def test_every_face_of_a_group_and_a_tilted_one(detector):
+    if detector == "yunet" and detect.best_detector() != detector:
+        pytest.skip("YuNet cannot be downloaded")
+    remover = Remover(detector=detector)
     tilted = cv2.warpAffine(PHOTO, cv2.getRotationMatrix2D((150, 160), 20, 1), (300, 320))
     group = np.hstack([PHOTO, tilted, cv2.resize(BARE, (300, 320))])
     result = remover(group)
@@ -240,6 +245,7 @@ def test_what_an_output_cannot_hold_is_refused(tmp_path):
 
 def test_without_yunet_dlib_is_used_and_named(monkeypatch, capsys):
     monkeypatch.setattr(store, "YUNET", store.Pretrained("absent.onnx", None))
+    monkeypatch.setattr(detect, "_finders", threading.local())
     assert detect.best_detector() == "dlib"
     assert "Using dlib's detector" in capsys.readouterr().err
 

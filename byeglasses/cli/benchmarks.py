@@ -83,7 +83,10 @@ def evaluate(
         edits.write_inputs(write_inputs, inputs := loaded.inputs())
         click.echo(f"Wrote {len(inputs)} pictures. Keep their names, and give the results to --remover.")
         return
-    systems = _systems([r for r in removers if r != "none"], scorer, loaded.inputs())
+    advice = (
+        " With --no-mixed, only the glasses probes are needed." if benchmark == "meglass" and mixed else ""
+    )
+    systems = _systems([r for r in removers if r != "none"], scorer, loaded.inputs(), advice)
     if combined and not any(eraser for _, eraser in systems.values()):
         raise click.UsageError("--combined needs weights: give --remover shipped, a file or a run.")
     results = {
@@ -206,7 +209,7 @@ def _scorer(settings: Evaluate, detector: DetectorName | None, no_cache: bool) -
 
 
 def _systems(
-    references: Sequence[str], scorer: "Scorer", inputs: Sequence["Photo"]
+    references: Sequence[str], scorer: "Scorer", inputs: Sequence["Photo"], advice: str = ""
 ) -> dict[str, tuple["Edit", "Eraser | None"]]:
     """Every remover is opened, and so checked, before any is scored."""
     from byeglasses.evaluation import removers
@@ -220,7 +223,7 @@ def _systems(
         if reference in ("none", "control"):
             systems[name] = removers.warped_back(scorer) if reference == "control" else unedited, None
         elif reference != "shipped" and (Path(reference).is_dir() or reference.lower().endswith(".zip")):
-            systems[name] = removers.from_folder(Path(reference), inputs), None
+            systems[name] = removers.from_folder(Path(reference), inputs, advice), None
         else:
             eraser = Eraser.load(weights_file(reference), scorer.device)
             systems[name] = removers.from_eraser(eraser, scorer), eraser

@@ -42,7 +42,7 @@ def warped_back(scorer: Scorer) -> Edit:
     return edit
 
 
-def from_folder(path: Path, needed: Sequence[Photo]) -> Edit:
+def from_folder(path: Path, needed: Sequence[Photo], advice: str = "") -> Edit:
     """Results are found by file name, in any format and under any wrapping folders."""
     archive = Archive(path)
     files: dict[str, list[str]] = {}
@@ -51,7 +51,9 @@ def from_folder(path: Path, needed: Sequence[Photo]) -> Edit:
             files.setdefault(tail, []).append(name)
     keys = file_keys(needed)
     if missing := [key for key in keys.values() if key not in files]:
-        raise UserError(f"{path} lacks {len(missing)} of the {len(keys)} results: {some(missing, 50)}.")
+        raise UserError(
+            f"{path} lacks {len(missing)} of the {len(keys)} results: {some(missing, 50)}.{advice}"
+        )
     if doubled := [name for key in keys.values() if len(files[key]) > 1 for name in files[key]]:
         raise UserError(f"{path} has more than one result for some inputs: {some(doubled)}.")
     return lambda photos: [archive_photo(archive, files[keys[p.name]][0], p.person).load() for p in photos]

@@ -18,7 +18,7 @@ from byeglasses.files import write_bytes
 
 _Tag = ExifTags.Base
 _KEPT = (_Tag.Make, _Tag.Model, _Tag.DateTime, _Tag.Artist, _Tag.Copyright)
-_KEPT_INNER = (_Tag.DateTimeOriginal, _Tag.OffsetTimeOriginal, _Tag.ColorSpace)
+_KEPT_INNER = (_Tag.DateTimeOriginal, _Tag.OffsetTimeOriginal)
 _PLAIN = ("L", "LA", "RGB", "RGBA")
 # By Pillow's name for a format: the modes that it holds, and how it is saved.
 _FORMATS: dict[str, tuple[tuple[str, ...], dict[str, object]]] = {
@@ -110,8 +110,8 @@ class Original:
 
     def _kept_exif(self, orientation: int | None = None) -> bytes:
         kept, inner = Image.Exif(), self._exif.get_ifd(ExifTags.IFD.Exif)
-        kept.update({tag: self._exif[tag] for tag in _KEPT if tag in self._exif})
-        if shot := {tag: inner[tag] for tag in _KEPT_INNER if tag in inner}:
+        kept.update({tag: self._exif[tag] for tag in _KEPT if isinstance(self._exif.get(tag), str)})
+        if shot := {tag: inner[tag] for tag in _KEPT_INNER if isinstance(inner.get(tag), str)}:
             kept[ExifTags.IFD.Exif] = shot
         if orientation:
             kept[_Tag.Orientation] = orientation

@@ -14,7 +14,7 @@ from byeglasses.networks.generators import window_of
 from byeglasses.pipeline.bench import Bench, Scope
 from byeglasses.pipeline.workspace import Workspace
 from byeglasses.removal.eraser import Eraser
-from byeglasses.settings import Settings
+from byeglasses.settings import Model, Settings, Synthesize
 from byeglasses.synthesis.pairs import Renderer
 from byeglasses.synthesis.recipes import load_recipes
 from byeglasses.tables import read_table
@@ -22,6 +22,14 @@ from byeglasses.training.run import RunFolder, train
 from byeglasses.training.trainer import Trainer
 
 _shared_bench = lru_cache(maxsize=2)(Bench)  # a reused worker keeps its networks from trial to trial
+
+
+@lru_cache(maxsize=2)
+def _shared_renderer(
+    workspace: Workspace, effects: Synthesize, view: Model, device: torch.device
+) -> Renderer:
+    faces, shapes, pool = (read_table(workspace.data(name)) for name in ("faces", "shapes", "pool"))
+    return Renderer(faces, shapes, pool, effects, window_of(view), device)
 
 
 def run_folder(workspace: Workspace, key: str) -> RunFolder:
@@ -42,10 +50,8 @@ class Job:
 
     @cached_property
     def trainer(self) -> Trainer:
-        faces, shapes, pool = (read_table(self.workspace.data(name)) for name in ("faces", "shapes", "pool"))
-        render = Renderer(
-            faces, shapes, pool, self.settings.synthesize, window_of(self.settings.train), self.device
-        )
+        view = Model(window=self.settings.train.window, size=self.settings.train.size)
+        render = _shared_renderer(self.workspace, self.settings.synthesize, view, self.device)
         return Trainer(self.settings.train, render, load_recipes(self.workspace.data("recipes")), self.device)
 
     def train_to(self, until: int, progress: Callable[[int], object] = lambda step: None) -> Iterator[int]:
