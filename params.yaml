@@ -53,6 +53,7 @@ synthesize:
   glare: true  # section 4
   shadow: true  # ours: the frame's shadow
   camera: true  # ours: exposure, blur, sharpening and JPEG, after compositing; and mirroring
+  soften: false  # ours: frames as blurred, faint and smeared in colour as those in small photos
   real_share: 0.0  # ours: share of pairs that must wear a real cut-out; the rest draw from the whole pool
   unworn: 0.0  # ours: share of pairs with no glasses, which teach a remover to leave such faces alone
 
@@ -80,6 +81,7 @@ train:
     identity: 5.0
     features: 0.0  # ours: the identity extractor's inner layers
     gan_real: 0.0  # ours: a discriminator on the results for photos of real glasses
+    segmentation_real: 0.0  # ours: equation 6 on the photos that the pool's real glasses were cut from
   steps: 600  # raise it, and the run carries on
   trial_steps: 90  # the length of each trial in a study
   batch: 8

@@ -80,6 +80,7 @@ class Synthesize(Section):
     glare: bool = True
     shadow: bool = True
     camera: bool = True
+    soften: bool = False
     real_share: float = bounded(0.0, ge=0, le=1)
     unworn: float = bounded(0.0, ge=0, lt=1)
 
@@ -94,8 +95,9 @@ class Lambdas(Section):
     l1_local: float = bounded(200.0, ge=0)
     segmentation: float = bounded(3.0, ge=0)
     identity: float = bounded(5.0, ge=0)
-    features: float = bounded(0.0, ge=0)  # ours, like the next
+    features: float = bounded(0.0, ge=0)  # ours, like the next two
     gan_real: float = bounded(0.0, ge=0)
+    segmentation_real: float = bounded(0.0, ge=0)
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,10 @@ VARIANTS = {
     "B": Variant(guided=False),
     "C": Variant(),
     "no-ie": Variant(without=("identity", "features")),
-    "no-sd": Variant(masks=(), guided=False, without=("segmentation",)),
-    "pix2pix": Variant("pix2pix", (), False, ("gan_local", "l1_local", "segmentation", "identity")),
+    "no-sd": Variant(masks=(), guided=False, without=("segmentation", "segmentation_real")),
+    "pix2pix": Variant(
+        "pix2pix", (), False, ("gan_local", "l1_local", "segmentation", "segmentation_real", "identity")
+    ),
     "compact": Variant("compact", ("glasses", "covered")),
 }
 

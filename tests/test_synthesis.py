@@ -13,7 +13,7 @@ from byeglasses.synthesis.pairs import Renderer
 from byeglasses.synthesis.recipes import load_recipes
 from byeglasses.tables import read_table
 
-EFFECTS = ("refraction", "tint", "glare", "shadow", "camera")
+EFFECTS = ("refraction", "tint", "glare", "shadow", "camera", "soften")
 PLAIN = Synthesize(**dict.fromkeys(EFFECTS, False))
 
 

@@ -6,6 +6,8 @@ from byeglasses.errors import DivergedError, UserError
 from byeglasses.networks.generators import load_generator
 from byeglasses.pipeline.job import Job
 from byeglasses.pipeline.workspace import Workspace
+from byeglasses.synthesis import glasses
+from byeglasses.tables import read_table, write_table
 from byeglasses.training import losses
 from byeglasses.training.run import RunFolder, train
 
@@ -71,6 +73,22 @@ def test_a_killed_or_lengthened_run_ends_as_an_unbroken_one(scratch, changes):
     assert fit(scratch, "broken", 7, changes, steps.append).read_bytes() != whole
     assert fit(scratch, "broken", 9, changes, steps.append).read_bytes() == whole
     assert steps == [5, 6, 7, 8, 9]
+
+
+def test_real_glasses_teach_the_masks_only_where_the_pool_has_cutouts(scratch):
+    changes = {"variant": "compact", "lambdas.segmentation_real": 1}
+    with pytest.raises(UserError, match="needs real cut-outs"):
+        trainer(scratch, changes).train_step()
+    faces, pool = (read_table(scratch / "data" / name).to_pylist() for name in ("faces", "pool"))
+    donor, stranger = (next(f["name"] for f in faces if f["split"] == split) for split in ("train", "val"))
+    write_table(
+        scratch / "data/pool",
+        glasses.COLUMNS,
+        [pool[0] | {"name": donor}, pool[1] | {"name": stranger}, *pool[2:]],
+    )
+    one = trainer(scratch, changes | {"size": 128})
+    assert [number for number, _ in one._render._donors] == [0]
+    assert one.train_step()["segmentation_real"] > one.train_step()["segmentation_real"] > 0
 
 
 def test_a_run_starts_from_another_variants_weights(scratch):

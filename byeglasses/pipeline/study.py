@@ -16,7 +16,9 @@ Changes = dict[str, Any]  # by dotted key
 
 MAX_TRIALS = 10_000
 # Effects are applied as each pair is rendered. Other data settings are fixed by the stages before.
-_EFFECTS = {f"synthesize.{name}" for name in ("refraction", "tint", "glare", "shadow", "camera", "unworn")}
+_EFFECTS = {
+    f"synthesize.{name}" for name in ("refraction", "tint", "glare", "shadow", "camera", "soften", "unworn")
+}
 
 
 @dataclass(frozen=True)

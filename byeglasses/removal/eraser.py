@@ -64,7 +64,12 @@ class Eraser:
     @torch.inference_mode()
     def generate(self, crops: Sequence[Pixels]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The generator's own output for crops of its window: faces, and its masks in [0, 1] by name."""
-        faces, logits = self.generator(to_tensor(crops, self._device) * 2 - 1)
+        x = to_tensor(crops, self._device) * 2 - 1
+        if "covered" in self._masks:  # a face and its mirror image fail in different places
+            pairs = (both.chunk(2) for both in self.generator(torch.cat([x, x.flip(3)])))
+            faces, logits = ((own + mirrored.flip(3)) / 2 for own, mirrored in pairs)
+        else:
+            faces, logits = self.generator(x)
         if not faces.sum().isfinite():
             raise DivergedError("The generator's output is not finite.")
         masks = dict(zip(self._masks, logits.sigmoid().split(1, 1), strict=True)) if self._masks else {}

@@ -33,6 +33,24 @@ def photograph(with_glasses: Tensor, bare: Tensor, eye_distance: Tensor, dice: D
     return x, y
 
 
+def soften(layers: Tensor, dice: Dice) -> Tensor:
+    """A frame that is sharper than its face would be found by that alone, and a real one is not."""
+    blurred = F.conv2d(
+        layers, layers.new_full((layers.shape[1], 1, 3, 3), 1 / 9), padding=1, groups=layers.shape[1]
+    )
+    frame, lens = torch.lerp(layers, blurred, (dice.uniform(0, 1.6) * dice.chance(0.7)).clamp(max=1)).split(
+        [4, 1], 1
+    )
+    return torch.cat([frame * (1 - dice.uniform(0, 0.45) * dice.chance(0.3)), lens], 1)
+
+
+def smear_colour(picture: Tensor, bare: Tensor, dice: Dice) -> Tensor:
+    """JPEG keeps colour at a lower resolution. The face has been through that already, the glasses not."""
+    colour = picture - bare - grey(picture - bare)
+    smeared = F.interpolate(F.avg_pool2d(colour, 4), scale_factor=4, mode="bilinear")
+    return (picture + (smeared - colour) * dice.chance(0.75)).clamp(0, 1)
+
+
 def grey(pictures: Tensor) -> Tensor:
     red, green, blue = pictures.split(1, -3)
     return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue

@@ -53,7 +53,9 @@ class Renderer:
         self._anchors = transform(
             np.array(pool["eyes"].to_pylist()).reshape(-1, 2, 2), canvas.fit(EYES.points)
         )
-        size = canvas.width, canvas.height
+        self._canvas, size = canvas, (canvas.width, canvas.height)
+        rows = {name: row for row, name in enumerate(faces["name"].to_pylist()) if self._training[row]}
+        self._donors = [(n, rows[name]) for n, name in enumerate(pool["name"].to_pylist()) if name in rows]
         shrunk = [_shrink(layers(row), size) for row in each_row(pool)]
         self._pool = torch.from_numpy(np.stack(shrunk)).permute(0, 3, 1, 2).contiguous().to(device)
 
@@ -71,9 +73,13 @@ class Renderer:
         eyes = np.reshape([self._points[index].as_py()[:4] for index in recipes["face"]], (-1, 2, 2))
         chosen = self._pool[torch.from_numpy(recipes["glasses"].astype(np.int64))]
         chosen = chosen * (dice("unworn").chance(1 - self._effects.unworn) / 255)
+        if self._effects.soften:
+            chosen = camera.soften(chosen, dice("soften"))
         anchors = self._anchors[recipes["glasses"]]
         worn = place(chosen, anchors, transform(eyes, self._to_window), bare, dice("fit"))
         picture, covered = composite(bare, worn, self._effects, dice)
+        if self._effects.soften:
+            picture = camera.smear_colour(picture, bare, dice("smear"))
         masks = torch.cat([optics.coverage(worn), shape > 0.5, covered], 1).float()
         if self._effects.camera:
             picture, bare = camera.photograph(picture, bare, worn.eye_distance, dice("camera"))
@@ -92,6 +98,31 @@ class Renderer:
             raise UserError("train.lambdas.gan_real needs training photos both with and without glasses.")
         crops = [self._crop(decode(self._images[index].as_py())) for index in rng.choice(rows, count)]
         return to_tensor([crop[:, :: rng.choice([-1, 1])] for crop in crops], self._device)
+
+    def donors(self, count: int, rng: np.random.Generator) -> tuple[Tensor, dict[str, Tensor]]:
+        """Photos of real glasses, moved and photographed anew, with their cut-outs as masks."""
+        if not self._donors:
+            raise UserError("train.lambdas.segmentation_real needs real cut-outs. Set ingest.celebamask.")
+        (chosen, rows), seeds = rng.choice(self._donors, count).T, rng.integers(2**63, size=count)
+        crops = [self._canvas.crop(decode(self._images[row].as_py()), FACE.points) for row in rows]
+        photos = to_tensor(
+            [np.pad(crop, ((0, 0), (0, 0), (0, 2)), constant_values=255) for crop in crops], self._device
+        )
+        anchors, lit = (
+            self._anchors[chosen],
+            photos.new_full((count, 1, self.window.height, self.window.width), 0.45),
+        )
+        eyes = transform(anchors, self.window.fit(self._canvas.points))
+        photo, worn = (
+            place(canvas, anchors, eyes, lit, Dice(seeds, "fit", self._device))
+            for canvas in (photos, self._pool[torch.from_numpy(chosen)] / 255)
+        )
+        picture, _ = camera.photograph(
+            photo.colour, photo.colour, worn.eye_distance, Dice(seeds, "camera", self._device)
+        )
+        parts = [picture, optics.coverage(worn).float(), (worn.opacity > optics.MASK_LEVEL).float()]
+        picture, glasses, covered = [part.flip(3) for part in parts] if rng.random() < 0.5 else parts
+        return picture.contiguous(), {"glasses": glasses, "covered": covered}
 
     def _crop(self, aligned: Pixels) -> Pixels:
         return warp(aligned, self._to_window, self.window.width, self.window.height)

@@ -107,6 +107,16 @@ def segmentation(outcome: Outcome) -> Tensor:
     return torch.stack(misses).mean()
 
 
+def segmentation_real(logits: Mapping[str, Tensor], masks: Mapping[str, Tensor]) -> Tensor:
+    """Equation 6 on real glasses. A cut-out misses the faint parts of a frame, so its gaps count for less."""
+    misses = [
+        F.binary_cross_entropy_with_logits(logits[name].float(), mask, mask.lerp(torch.ones_like(mask), 0.4))
+        for name, mask in masks.items()
+        if name in logits
+    ]
+    return torch.stack(misses).mean()
+
+
 Term = Callable[[Outcome], Tensor]
 
 # The terms that need no network, by their names in `Lambdas`.

@@ -80,10 +80,7 @@ class Trainer:
         ]
         pairs = self._render(self._recipes[order])
         x, y = pairs.with_glasses * 2 - 1, pairs.bare * 2 - 1
-        with self._precision:
-            fake, logits = self._generate(x)
-        names = VARIANTS[self.settings.variant].masks
-        masks = dict(zip(names, logits.split(1, 1), strict=True)) if names else {}
+        fake, masks = self._run(x)
         return Outcome(x, y, fake, masks, pairs, self._on_real() if "gan_real" in self.weights else None)
 
     def terms(self, outcome: Outcome) -> dict[str, Tensor]:
@@ -91,6 +88,9 @@ class Trainer:
             terms = {name: self._terms[name](outcome) for name in self.weights if name in self._terms}
             if self._identity:
                 terms |= self._identity(outcome.fake, outcome.y, outcome.pairs.faces)
+        if "segmentation_real" in self.weights:
+            photos, masks = self._render.donors(*self._real_share())
+            terms["segmentation_real"] = losses.segmentation_real(self._run(photos * 2 - 1)[1], masks)
         return {name: terms[name] for name in self.weights}
 
     def state_dict(self) -> dict[str, Any]:
@@ -106,10 +106,19 @@ class Trainer:
         save_generator(path, self.averaged, self.settings)
 
     def _on_real(self) -> tuple[Tensor, Tensor]:
-        rng, count = np.random.default_rng([self.settings.seed, self.step]), -(-self.settings.batch // 4)
+        count, rng = self._real_share()
         bare, worn = (self._render.photos(glasses, count, rng) * 2 - 1 for glasses in (False, True))
+        return bare, self._run(worn)[0]
+
+    def _real_share(self) -> tuple[int, np.random.Generator]:
+        """How many photos of real glasses join a batch, and this step's random numbers."""
+        return -(-self.settings.batch // 4), np.random.default_rng([self.settings.seed, self.step])
+
+    def _run(self, x: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         with self._precision:
-            return bare, self.generator(worn)[0]
+            fake, logits = self._generate(x)
+        names = VARIANTS[self.settings.variant].masks
+        return fake, dict(zip(names, logits.split(1, 1), strict=True)) if names else {}
 
     def _parts(self) -> dict[str, Any]:
         return {

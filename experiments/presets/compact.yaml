@@ -1,8 +1,8 @@
-# The shipped remover. It needs CelebA and CelebAMask-HQ, and about 90 minutes of one core with bfloat16.
+# The shipped remover. It carries on from the weights of `compact-first`: see docs/model-card.md.
 ingest: {sample: false, held_out: 0.2}
 align: {detector: yunet}
 pool: {drawn: 4000}
-synthesize: {pairs: 400000, val_pairs: 200, real_share: 0.2, unworn: 0.06}
+synthesize: {pairs: 400000, val_pairs: 200, real_share: 0.2, unworn: 0.06, soften: true}
 search: {enabled: false}
 ablate: {enabled: false}
 train:
@@ -17,17 +17,20 @@ train:
     segmentation: 30.0
     identity: 8.0
     features: 20.0
-  steps: 15000
-  decay_steps: 15000
+    segmentation_real: 8.0
+  steps: 5200
+  decay_steps: 5200
   trial_steps: 1000
+  init: first.safetensors
+  seed: 1
   batch: 12
   optimizer: muon
-  learning_rate: 0.0015
+  learning_rate: 0.001
   beta1: 0.9
   beta2: 0.99
   average: 0.998
   identity_share: 0.3
-  checkpoint_every: 500
+  checkpoint_every: 400
 evaluate:
   recognizers: [mobilefacenet, dlib]
   combined: true
