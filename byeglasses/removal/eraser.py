@@ -19,7 +19,7 @@ from byeglasses.settings import VARIANTS, Model
 
 _CHANGE = (4, 12)  # grey levels of change from which the output starts to replace the photo, and fully does
 _WORN = 0.5  # a face has glasses when this share of the area around its eyes is behind them
-_HIDDEN = 0.5  # an eye is invented when less than this share of it shows through
+_HIDDEN = 0.2  # an eye is invented when less than this share of it shows through
 _BATCH = 8
 
 
