@@ -104,7 +104,7 @@ class Original:
         inks = io.BytesIO(self._profile)
         source, target = (_SRGB, inks) if mode == "CMYK" else (inks, _SRGB)
         try:
-            return ImageCms.profileToProfile(image, source, target, outputMode=mode) or image  # type: ignore[arg-type]
+            return ImageCms.profileToProfile(image, source, target, outputMode=mode) or image
         except ImageCms.PyCMSError as error:
             raise BadImageError("its colour profile does not fit its inks") from error
 
