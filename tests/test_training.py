@@ -88,7 +88,8 @@ def test_real_glasses_teach_the_masks_only_where_the_pool_has_cutouts(scratch):
     )
     one = trainer(scratch, changes | {"size": 128})
     assert [number for number, _ in one._render._donors] == [0]
-    assert one.train_step()["segmentation_real"] > one.train_step()["segmentation_real"] > 0
+    one.terms(one.generate())["segmentation_real"].backward()
+    assert one.generator.finder.head.weight.grad.any() and one.generator.painter.head.weight.grad is None
 
 
 def test_a_run_starts_from_another_variants_weights(scratch):

@@ -18,7 +18,7 @@ from byeglasses.removal.patch import Patch
 from byeglasses.settings import VARIANTS, Model
 
 _CHANGE = (4, 12)  # grey levels of change from which the output starts to replace the photo, and fully does
-_WORN = 0.5  # a face has glasses when this share of the area around its eyes is behind them
+_WORN = 0.4  # the least evidence of glasses; chosen on the validation people and ORL
 _HIDDEN = 0.2  # an eye is invented when less than this share of it shows through
 _BATCH = 8
 
@@ -81,7 +81,7 @@ class Eraser:
         self, before: Pixels, after: Pixels, masks: dict[str, np.ndarray], fit: Matrix
     ) -> Patch | None:
         if "covered" in masks:
-            if masks["glasses"][self._around_eyes].mean() < _WORN:
+            if self._evidence(masks["glasses"]) < _WORN:
                 return None
             weight, replaced = self._band, masks["covered"] * self._band
         else:
@@ -90,6 +90,13 @@ class Eraser:
         shown = min(dimmed, 1) * (1 - masks["covered"][self._eyes].mean() if "covered" in masks else 1)
         change = (after.astype(np.float32) - before) * weight[..., None]
         return Patch(fit, before, change, replaced, masks.get("glasses", replaced), bool(shown < _HIDDEN))
+
+    def _evidence(self, glasses: np.ndarray) -> float:
+        """Lenses over the eyes and an unbroken bridge. Brows and lids can pass for the first alone."""
+        middle = self.window.points[:2].mean(0)
+        corners = middle + self._eye_distance * np.array([(-0.285, -0.34), (0.285, 0.26)])
+        (left, top), (right, bottom) = corners.round().astype(int)
+        return float(glasses[self._around_eyes].mean() * glasses[top:bottom, left:right].max(0).min())
 
     def _changed(self, before: Pixels, after: Pixels) -> np.ndarray:
         reach = self._eye_distance / 45
