@@ -7,6 +7,7 @@ search:
   objective: separation
   rungs: 2
   factor: 4
+  explore: 27  # trials that Optuna steers are too alike to prune
   space:
     train.lambdas.gan_global: {low: 0.05, high: 10, log: true}
     train.lambdas.gan_local: {low: 0.05, high: 10, log: true}

@@ -47,6 +47,7 @@ class Search(Section):
     objective: Literal["separation", "rank1", "tar_1e-3", "tar_1e-4", "tar_1e-5"] = "separation"
     rungs: int = bounded(2, ge=0, le=6)
     factor: int = bounded(4, ge=2)
+    explore: int = bounded(10, ge=1)  # trials drawn at random, before Optuna follows the results
     seed: int = bounded(0, ge=0, lt=2**31)
 
 

@@ -19,7 +19,9 @@ def suggest(study: Study, trials: Sequence[Trial]) -> Changes:
     space = {
         key: _distribution(limits, is_whole(study.base, key)) for key, limits in study.search.space.items()
     }
-    sampler = optuna.samplers.TPESampler(seed=study.search.seed + 100_003 * len(trials))
+    sampler = optuna.samplers.TPESampler(
+        n_startup_trials=study.search.explore, seed=study.search.seed + 100_003 * len(trials)
+    )
     known = optuna.create_study(direction="maximize", sampler=sampler)
     for trial in trials:
         if trial.outcome != "pending":
