@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install repro lint test lock gpu-check cluster-check
+.PHONY: install repro lint test lock bench scale gpu-check cluster-check
 
 install: .venv/installed
 
@@ -22,6 +22,13 @@ lint: install
 
 test: lint
 	.venv/bin/pytest
+
+# Both take their options in WITH: see docs/speed.md.
+bench: install
+	.venv/bin/python -m benchmarks.speed $(WITH)
+
+scale: install
+	.venv/bin/python -m benchmarks.scale $(WITH)
 
 gpu-check: install
 	.venv/bin/pytest -m gpu --capture=no

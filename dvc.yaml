@@ -34,6 +34,7 @@ stages:
       - ${code}/faces
       - ${code}/networks/dlib_resnet.py
       - ${code}/networks/recognizers.py
+      - ${code}/networks/sessions.py
       - ${code}/networks/tensors.py
       - ${code}/tables.py
     outs: [data/faces, data/benchmarks, results/rejected.csv]
@@ -113,7 +114,11 @@ stages:
       - data/shapes
       - data/pool
       - ${code}/pipeline/stages/synthesize.py
+      - ${code}/datasets
       - ${code}/faces
+      - ${code}/networks/dlib_resnet.py
+      - ${code}/networks/recognizers.py
+      - ${code}/networks/sessions.py
       - ${code}/networks/tensors.py
       - ${code}/synthesis
       - ${code}/tables.py

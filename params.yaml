@@ -54,6 +54,9 @@ synthesize:
   shadow: true  # ours: the frame's shadow
   camera: true  # ours: exposure, blur, sharpening and JPEG, after compositing; and mirroring
   soften: false  # ours: frames as blurred, faint and smeared in colour as those in small photos
+  fringes: false  # ours: shade and light along the frame
+  jitter: 0.0  # ours: error in the alignment's five points, as a share of the face's width
+  like_wearers: 0.0  # ours: how strongly to prefer bare faces that resemble those who wear glasses
   real_share: 0.0  # ours: share of pairs that must wear a real cut-out; the rest draw from the whole pool
   unworn: 0.0  # ours: share of pairs with no glasses, which teach a remover to leave such faces alone
 

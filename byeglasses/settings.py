@@ -81,6 +81,9 @@ class Synthesize(Section):
     shadow: bool = True
     camera: bool = True
     soften: bool = False
+    fringes: bool = False
+    jitter: float = bounded(0.0, ge=0, le=0.05)
+    like_wearers: float = bounded(0.0, ge=0, le=5)
     real_share: float = bounded(0.0, ge=0, le=1)
     unworn: float = bounded(0.0, ge=0, lt=1)
 
@@ -95,7 +98,7 @@ class Lambdas(Section):
     l1_local: float = bounded(200.0, ge=0)
     segmentation: float = bounded(3.0, ge=0)
     identity: float = bounded(5.0, ge=0)
-    features: float = bounded(0.0, ge=0)  # ours, like the next two
+    features: float = bounded(0.0, ge=0)  # ours, like those below
     gan_real: float = bounded(0.0, ge=0)
     segmentation_real: float = bounded(0.0, ge=0)
 

@@ -99,6 +99,16 @@ def test_match_finds_people_behind_glasses():
     assert np.isneginf(scores[2]).all()
 
 
+def test_match_knows_masked_people_and_keeps_their_scores_on_one_scale():
+    people, remover = (1, 3, 5, 8, 9, 10), byeglasses.Remover(detector="dlib")
+    bare = [face(person, 6) for person in people]
+    masked = [OCCLUSIONS["mask"](photo, remover(photo).faces[0].points, 1)[0] for photo in bare]
+    scores = byeglasses.match(bare + masked, [face(person, 1) for person in people], remover=remover)
+    found = np.isfinite(scores[6:, 0])
+    assert found.sum() >= 3 and (scores[6:].argmax(1) == range(6))[found].mean() > 0.6
+    assert abs(np.median(scores[:6]) - np.median(scores[6:][found])) < 0.08
+
+
 def test_curation_copies_the_right_person_once(tmp_path):
     source = tmp_path / "in/neutral/<b>ann"
     for number in (1, 2, 3):

@@ -9,8 +9,9 @@ from support import face, write_yaml
 from byeglasses import store
 from byeglasses.errors import UserError
 from byeglasses.faces.detect import main_face
+from byeglasses.faces.geometry import window_of
 from byeglasses.networks import inception
-from byeglasses.networks.generators import build_generator, load_generator, save_generator, window_of
+from byeglasses.networks.generators import build_generator, load_generator, save_generator
 from byeglasses.networks.patchgan import patchgan
 from byeglasses.networks.recognizers import load_recognizer
 from byeglasses.networks.tensors import to_tensor

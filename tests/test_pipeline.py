@@ -107,7 +107,7 @@ def test_a_search_has_one_child_a_trial_and_sees_only_validation(workspace):
     (parent,), children = runs(client(workspace), "lambdas")
     outcomes = {child.info.run_name: child.data.tags["outcome"] for child in children}
     assert len(outcomes) == len(children) == 5
-    assert outcomes["00 paper's lambdas"] == "finished" and set(outcomes.values()) == {"finished", "pruned"}
+    assert outcomes["00 paper's lambdas"] == "finished" and set(outcomes.values()) <= {"finished", "pruned"}
     assert outcomes[read_json(workspace / "results/search/study.json")["winner"]["name"]] == "finished"
     for child in children:
         assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id

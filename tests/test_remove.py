@@ -1,4 +1,5 @@
 import struct
+import sys
 import threading
 import zlib
 from collections import Counter
@@ -12,7 +13,7 @@ import skimage.data
 import tifffile
 import torch
 from PIL import ExifTags, Image, ImageCms
-from support import face, fails, hopper, save, succeeds
+from support import face, fails, hopper, run, save, succeeds
 
 from byeglasses import Remover, UserError, store
 from byeglasses.datasets import align, parse
@@ -22,7 +23,7 @@ from byeglasses.faces.photos import read_photo
 from byeglasses.files import read_json
 from byeglasses.networks.generators import load_generator
 from byeglasses.networks.tensors import to_tensor
-from byeglasses.removal.remover import SHIPPED
+from byeglasses.removal.engines import SHIPPED, load_engine, torch_engine
 from byeglasses.settings import Pool
 from byeglasses.synthesis.occlusions import OCCLUSIONS
 from byeglasses.synthesis.pool import gather
@@ -56,6 +57,17 @@ def private_exif(orientation=1):
 
 def test_the_shipped_weights_are_small():
     assert SHIPPED.stat().st_size <= 12e6
+
+
+def test_the_shipped_graph_is_the_generator_and_needs_no_torch(tmp_path):
+    x = to_tensor([PHOTO[85:181, 50:242]]).contiguous().numpy() * 2 - 1
+    graph, module = load_engine(SHIPPED), torch_engine(*load_generator(SHIPPED))
+    for ours, expected in zip(graph.run(x), module.run(x), strict=True):
+        assert np.abs(ours - expected).max() < 1e-3, "Run experiments/ship.py"
+    absent = "import sys; sys.modules.update(dict.fromkeys(('torch', 'ray', 'mlflow', 'dvc')))"
+    program = f"{absent}; from byeglasses.cli import main; main()"
+    command = (sys.executable, "-c", program, "remove", save(tmp_path / "a.png", PHOTO), "-o", "b.png")
+    assert "glasses removed" in run(tmp_path, *command, *DLIB)
 
 
 def test_arrays_images_and_paths_give_the_same(remover, tmp_path):

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,7 @@ from support import ROOT, client, fails, run, runs, set_params, started, succeed
 from byeglasses.config import override
 from byeglasses.files import read_json
 from byeglasses.pipeline import provenance
+from byeglasses.pipeline.journal import read_journal, write_journal
 from byeglasses.pipeline.workspace import Workspace
 from byeglasses.settings import Settings
 
@@ -129,6 +131,21 @@ def test_a_grown_grid_trains_only_new_cells_and_new_scoring_trains_none(scratch)
     assert first.items() < written(scratch, "safetensors").items()
     (_,), children = runs(client(scratch), "study")
     assert [child.data.metrics["val/fid_images"] for child in children] == [2] * 4
+
+
+def test_a_search_prunes_what_falls_short_of_its_past_and_still_scores_it(scratch):
+    search = {"trials": 1, "rungs": 1, "space": {"train.lambdas.identity": RANGE}}
+    write_yaml(scratch / "study.yaml", {"search": search})
+    run(scratch, *SWEEP)
+    # Four steps rank trials by chance, so the first is given a score that no other can reach.
+    (journal,) = scratch.glob(".byeglasses/studies/*.json")
+    write_journal(journal, [replace(read_journal(journal)[0], rungs=[1e6])])
+    write_yaml(scratch / "study.yaml", {"search": search | {"trials": 3}})
+    run(scratch, *SWEEP)
+    assert [(t["outcome"], t["step"]) for t in trials(scratch)] == [("finished", 4), *[("pruned", 1)] * 2]
+    children = runs(client(scratch), "study")[1]
+    assert sorted(child.data.tags["outcome"] for child in children) == ["finished", "pruned", "pruned"]
+    assert all("val/removed/fid_tv" in child.data.metrics for child in children)
 
 
 def test_a_diverging_trial_fails_a_grid_but_not_a_search(scratch):

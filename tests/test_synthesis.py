@@ -2,18 +2,19 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 
-from byeglasses.faces.geometry import EYES, FACE
+from byeglasses.faces.geometry import EYES, FACE, warp
 from byeglasses.settings import Synthesize
 from byeglasses.synthesis.cutouts import cut_out
 from byeglasses.synthesis.glasses import layers
 from byeglasses.synthesis.pairs import Renderer
-from byeglasses.synthesis.recipes import load_recipes
+from byeglasses.synthesis.recipes import load_recipes, make_recipes
 from byeglasses.tables import read_table
 
-EFFECTS = ("refraction", "tint", "glare", "shadow", "camera", "soften")
+EFFECTS = ("refraction", "tint", "glare", "shadow", "camera", "soften", "fringes")
 PLAIN = Synthesize(**dict.fromkeys(EFFECTS, False))
 
 
@@ -43,6 +44,26 @@ def test_each_effect_is_a_switch(workspace, effect):
     off, on = render(workspace, PLAIN), render(workspace, replace(PLAIN, **{effect: True}))
     assert (off.with_glasses - on.with_glasses).abs().max() > 0.03
     assert torch.equal(off.bare, on.bare) == (effect != "camera")
+
+
+def test_a_jittered_pair_knows_its_place_in_the_whole_face(workspace):
+    still, moved = (render(workspace, Synthesize(jitter=jitter)) for jitter in (0, 0.03))
+    assert (still.bare - moved.bare).abs().mean() > 0.01
+    assert {np.linalg.det(move[:, :2]) < 0 for move in moved.to_window} == {True, False}
+    for face, move, bare in zip(moved.faces, moved.to_window, moved.bare, strict=True):
+        crop = warp(face, move, EYES.width, EYES.height)
+        assert np.corrcoef(crop[..., 1].ravel(), bare[1].ravel())[0, 1] > 0.97
+
+
+def test_faces_like_the_wearers_are_drawn_more_often(workspace):
+    faces, pool = (read_table(workspace / "data" / name) for name in ("faces", "pool"))
+    rows = faces.select(["person", "split"]).to_pylist()
+    person = next(row["person"] for row in rows if row["split"] == "train")
+    own = np.array([row["person"] == person for row in rows])
+    wearing = pa.array(own & (own.cumsum() <= 3))  # the only wearer, in three of their photos
+    faces = faces.set_column(faces.schema.get_field_index("glasses"), "glasses", wearing)
+    plain, leaning = (make_recipes(faces, pool, "train", 9000, Synthesize(like_wearers=s)) for s in (0, 2))
+    assert own[leaning["face"]].mean() > 1.5 * own[plain["face"]].mean()
 
 
 def test_recipes_use_bare_training_faces_and_glasses_of_their_pose(workspace):

@@ -87,7 +87,7 @@ def test_real_glasses_teach_the_masks_only_where_the_pool_has_cutouts(scratch):
         [pool[0] | {"name": donor}, pool[1] | {"name": stranger}, *pool[2:]],
     )
     one = trainer(scratch, changes | {"size": 128})
-    assert [number for number, _ in one._render._donors] == [0]
+    assert [number for number, _ in one.feed._render.real.donors] == [0]
     one.terms(one.generate())["segmentation_real"].backward()
     assert one.generator.finder.head.weight.grad.any() and one.generator.painter.head.weight.grad is None
 

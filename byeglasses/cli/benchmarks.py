@@ -225,7 +225,7 @@ def _systems(
         elif reference != "shipped" and (Path(reference).is_dir() or reference.lower().endswith(".zip")):
             systems[name] = removers.from_folder(Path(reference), inputs, advice), None
         else:
-            eraser = Eraser.load(weights_file(reference), scorer.device)
+            eraser = Eraser.load(weights_file(reference), "auto")
             systems[name] = removers.from_eraser(eraser, scorer), eraser
     return systems
 

@@ -22,7 +22,7 @@ weights_option = click.option(
 def weights_file(reference: str) -> Path:
     """From `shipped`, a file, an MLflow run's id, or a URI in its model registry."""
     if reference == "shipped":
-        from byeglasses.removal.remover import SHIPPED
+        from byeglasses.removal.engines import SHIPPED
 
         return SHIPPED
     is_run = len(reference) == 32 and set(reference) <= set("0123456789abcdef")

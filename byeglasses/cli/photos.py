@@ -154,15 +154,15 @@ def extract(source: Path, output: Path, weights: str, detector: DetectorName | N
 @weights_option
 def export(output: Path, weights: str) -> None:
     """Write a remover as ONNX, and check it against torch."""
-    from byeglasses.networks.export import export_onnx
-    from byeglasses.networks.generators import load_generator, window_of
+    from byeglasses.faces.geometry import window_of
+    from byeglasses.networks.export import export_onnx, output_names
+    from byeglasses.networks.generators import load_generator
     from byeglasses.removal.folders import check_outputs
-    from byeglasses.settings import VARIANTS
 
     generator, model = load_generator(file := weights_file(weights))
     check_outputs([file], [output])
-    window, outputs = window_of(model), ["face", "mask_logits"][: 1 + bool(VARIANTS[model.variant].masks)]
-    difference = export_onnx(generator, (window.height, window.width), outputs, output)
+    window = window_of(model)
+    difference = export_onnx(generator, window, output_names(model), output)
     click.echo(f"Wrote {output}, which is within {difference:.1e} of torch.")
     click.echo(f"Align the five points to {window.points.round(2).tolist()}.")
 

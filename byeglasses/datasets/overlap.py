@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-from scipy.spatial.distance import cdist
 from tqdm import trange
 
 from byeglasses.datasets.splits import HELD_OUT
 from byeglasses.faces.photos import decode
-from byeglasses.networks.recognizers import Recognizer, load_recognizer
 from byeglasses.tables import row_at
 
 # A face is taken to be a person's when dlib puts it this near to their mean embedding.
@@ -26,16 +24,21 @@ def evaluated_lookalikes(faces: pa.Table) -> set[int]:
     if not len(unplaced) or not len(held_out):
         return set()
 
-    dlib = load_recognizer("dlib")
     _, person = np.unique([rows["person"][i] or str(i) for i in held_out], return_inverse=True)
     means = np.zeros((person.max() + 1, 128))
-    np.add.at(means, person, np.concatenate(list(_embed(dlib, faces, held_out))))
+    np.add.at(means, person, np.concatenate(list(embeddings(faces, held_out))))
     means /= np.bincount(person)[:, None]
-    nearest = np.concatenate([cdist(batch, means).min(1) for batch in _embed(dlib, faces, unplaced)])
+    nearest = np.concatenate(
+        [np.linalg.norm(batch[:, None] - means, axis=2).min(1) for batch in embeddings(faces, unplaced)]
+    )
     return set(unplaced[nearest < SAME_PERSON].tolist())
 
 
-def _embed(dlib: Recognizer, faces: pa.Table, indices: np.ndarray) -> Iterator[np.ndarray]:
+def embeddings(faces: pa.Table, indices: np.ndarray) -> Iterator[np.ndarray]:
+    """dlib's, of some rows, a batch at a time."""
+    from byeglasses.networks.recognizers import load_recognizer  # imports torch
+
+    dlib = load_recognizer("dlib")
     for start in trange(0, len(indices), _BATCH, desc="Matching people", unit="batch", disable=None):
         rows = [row_at(faces, index) for index in indices[start : start + _BATCH]]
         yield dlib.embed([dlib.crop(decode(row["image"]), np.reshape(row["points"], (5, 2))) for row in rows])

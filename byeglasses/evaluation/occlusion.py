@@ -1,17 +1,13 @@
 """The ROF paper's protocols 1 and 2 (its tables 2 to 5)."""
 
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from byeglasses.evaluation.combined import Combined
+from byeglasses.evaluation.covered import occluded
 from byeglasses.evaluation.intervals import ratio
 from byeglasses.evaluation.protocol import Figures, Judge, Scores
-from byeglasses.evaluation.scorer import Edit, Photo, Scorer, batches, unedited
-from byeglasses.faces.geometry import Points
-from byeglasses.faces.photos import Pixels
-from byeglasses.synthesis.occlusions import OCCLUSIONS
+from byeglasses.evaluation.scorer import Edit, Photo, Scorer
 
 _SYNTHETIC = {"upper": "upper", "lower": "lower", "drawn_mask": "mask"}
 _PROTOCOLS = (("sunglasses", ""), ("masked", "_2"))  # the real occlusion, and the suffix of the other rows
@@ -72,23 +68,6 @@ def score(scorer: Scorer, rof: Rof, remover: Edit | None, combined: Combined | N
                 elif name in unoccluded:
                     _report_loss(judge, protocol, unoccluded[name], found)
     return scores
-
-
-def occluded(scorer: Scorer, photos: Sequence[Photo], kind: str) -> list[Photo]:
-    """The face is found before it is covered, as in the paper, which draws on aligned crops."""
-
-    def load(photo: Photo, points: Points | None) -> Pixels:
-        seed = zlib.crc32(photo.name.rpartition("/")[2].encode() + photo.person.encode())
-        return photo.load() if points is None else OCCLUSIONS[kind](photo.load(), points, seed)[0]
-
-    refined, results = scorer.settings.refine_points, []
-    for _, batch in batches(photos, "Finding faces"):
-        pictures = unedited(batch)
-        # The recognizer's crop stays the unoccluded photo's, so that only the occlusion differs.
-        crops, fits = scorer.locate(batch, pictures, refined), scorer.locate(batch, pictures, refined=True)
-        for photo, crop, fit in zip(batch, crops, fits, strict=True):
-            results.append(Photo(f"{kind}/{photo.name}", photo.person, partial(load, photo, fit), crop))
-    return results
 
 
 def _is_real(protocol: str) -> bool:

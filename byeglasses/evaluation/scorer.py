@@ -85,15 +85,17 @@ class Scorer:
         edit: Edit = unedited,
         fid_images: int = 0,
         recognizers: Sequence[Recognizer] | None = None,
+        refined: bool | None = None,
     ) -> Measured:
         """Embed every picture that `edit` gives, and take Inception features of the first `fid_images`."""
         recognizers = self.recognizers if recognizers is None else recognizers
+        refined = self.settings.refine_points if refined is None else refined
         embeddings: dict[str, list[np.ndarray]] = {recognizer.name: [] for recognizer in recognizers}
         features = [np.empty((0, 2048), np.float32)]
         for start, batch in batches(photos, "Scoring"):
             pictures = edit(batch)
             hashes = [content_hash(picture) for picture in pictures]
-            faces = self.locate(batch, pictures, self.settings.refine_points) if recognizers else []
+            faces = self.locate(batch, pictures, refined) if recognizers else []
             for recognizer in recognizers:
                 embeddings[recognizer.name].append(self._embed(recognizer, pictures, hashes, faces))
             if start < fid_images:
@@ -113,6 +115,7 @@ class Scorer:
             return [np.full(10, np.nan) if points is None else points.ravel() for points in found]
 
         faces = [photo.points for photo in photos]
+        refined &= self.detector == "yunet"  # dlib takes one look either way
         if unknown := [index for index, points in enumerate(faces) if points is None]:
             hashes = [content_hash(pictures[index]) for index in unknown]
             rows = self._cache.vectors(f"{_REVISION}/{self.detector}/{refined}", hashes, detect)

@@ -26,7 +26,7 @@ def score(pairs: pa.Table, eraser: Eraser) -> dict[str, float]:
         _, masks = eraser.generate([eraser.window.crop(worn, FACE.points)])
         if masks:
             back = FACE.fit(eraser.window.points)
-            predicted = warp(masks["glasses"][0], back, FACE.width, FACE.height, cv2.BORDER_CONSTANT) > 0.5
+            predicted = warp(masks["glasses"][0, 0], back, FACE.width, FACE.height, cv2.BORDER_CONSTANT) > 0.5
             found["synthetic/removed/iou"].append(iou(predicted, mask))
     return {name: float(np.mean(values)) for name, values in found.items()}
 

@@ -2,10 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import cv2
-import dlib
 import numpy as np
 
 from byeglasses import store
@@ -34,25 +33,21 @@ def main_face(photo: Pixels, detector: DetectorName, refined: bool = True) -> Po
     if one_look := detector == "yunet" and not refined:
         first = min(max(photo.shape), larger[0])
     centre = np.array(photo.shape[1::-1]) / 2
-    for side in (first, *larger):
-        if faces := faces_at(photo, detector, side, one_look):
+    for faces in _searches(photo, detector, (first, *larger), one_look):
+        if faces:
             face = max(faces, key=lambda face: 4 * _size(face) - np.hypot(*(face.mean(0) - centre)))
             return refine(photo, face) if detector == "yunet" and refined else face
-        if side > 2 * max(photo.shape):
-            break
     return None
 
 
 def all_faces(photo: Pixels, detector: DetectorName) -> list[Points]:
     """Every face, largest first. Each search covers sizes that the one before cannot see."""
     found: list[Points] = []
-    first, *larger = _SIDES[detector]
-    for side in (first, *larger):
-        for face in sorted(faces_at(photo, detector, side), key=_size, reverse=True):
+    for faces in _searches(photo, detector, _SIDES[detector]):
+        for face in sorted(faces, key=_size, reverse=True):
             if all(np.hypot(*(face - other).mean(0)) > _size(other) for other in found):
                 found.append(face)
-        # A smaller face would need more pixels than the photo has, or would have to lie on this one.
-        if side > 2 * max(photo.shape) or (found and _size(found[0]) > min(photo.shape[:2]) / 4):
+        if found and _size(found[0]) > min(photo.shape[:2]) / 4:  # any other face would lie on this one
             break
     return [refine(photo, face) for face in found] if detector == "yunet" else found
 
@@ -65,6 +60,15 @@ def best_detector() -> DetectorName:
         print(f"Using dlib's detector, which misses more faces than YuNet. {error}", file=sys.stderr)
         return "dlib"
     return "yunet"
+
+
+def _searches(
+    photo: Pixels, detector: DetectorName, sides: Iterable[int], keep_shape: bool = False
+) -> Iterator[list[Points]]:
+    for side in sides:
+        yield faces_at(photo, detector, side, keep_shape)
+        if side > 2 * max(photo.shape):  # a smaller face would need more pixels than the photo has
+            break
 
 
 def _size(face: Points) -> float:
@@ -116,6 +120,8 @@ def _yunet() -> Finder:
 
 
 def _hog() -> Finder:
+    import dlib
+
     hog = dlib.get_frontal_face_detector()
 
     def find(photo: Pixels) -> list[Points]:

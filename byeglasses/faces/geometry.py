@@ -3,12 +3,14 @@
 The five points are the image-left eye, the image-right eye, the nose tip and the two mouth corners.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from byeglasses.faces.photos import Pixels
+from byeglasses.settings import Model
 
 Points = np.ndarray  # (n, 2) x and y, with pixel centres at whole numbers
 Matrix = np.ndarray  # (2, 3) affine transform
@@ -21,6 +23,18 @@ class Template:
     points: Points
     width: int
     height: int
+
+    @property
+    def eye_distance(self) -> float:
+        return float(self.points[1, 0] - self.points[0, 0])
+
+    @property
+    def mirror(self) -> Matrix:
+        return np.array([[-1, 0, self.width - 1], [0, 1, 0]], float)
+
+    def shaken(self, rng: np.random.Generator, share: float) -> "Template":
+        """With each point off by about `share` of the width."""
+        return Template(self.points + rng.normal(0, share * self.width, (5, 2)), self.width, self.height)
 
     def resized(self, width: int) -> "Template":
         scale = width / self.width
@@ -44,7 +58,6 @@ FACE = Template(
 )
 # The part of FACE that glasses and their temples cover.
 EYES = FACE.cropped(32, 62, 192, 96)
-WINDOWS = {"face": FACE, "eyes": EYES}
 
 ARCFACE = Template(
     np.array(
@@ -57,6 +70,11 @@ ARCFACE = Template(
 DLIB_CHIP = Template(
     np.array([(46.0, 42.0), (101.5, 42.0), (73.7, 71.1), (50.7, 96.4), (96.7, 96.4)]), 150, 150
 )
+
+
+def window_of(model: Model) -> Template:
+    """The crop that a generator sees."""
+    return (FACE if model.window == "face" else EYES).resized(model.size)
 
 
 def similarity(source: Points, target: Points) -> Matrix:
@@ -82,6 +100,16 @@ def chain(first: Matrix, second: Matrix) -> Matrix:
 def resizing(scale_x: float, scale_y: float) -> Matrix:
     """What `cv2.resize` does to coordinates."""
     return np.array([[scale_x, 0, (scale_x - 1) / 2], [0, scale_y, (scale_y - 1) / 2]])
+
+
+def footprint(
+    to_window: Matrix, window: Sequence[int], photo: Sequence[int]
+) -> tuple[tuple[slice, slice], Matrix]:
+    """The box of a photo that a window falls in, and the transform into it. Both are given as shapes."""
+    to_photo, (height, width) = invert(to_window), window[:2]
+    corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), to_photo)
+    (left, top), (right, bottom) = np.clip([corners.min(0), corners.max(0) + 1], 0, photo[1::-1]).astype(int)
+    return np.s_[top:bottom, left:right], chain(to_photo, np.array([[1, 0, -left], [0, 1, -top]]))
 
 
 def warp(

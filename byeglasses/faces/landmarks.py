@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 
 import cv2
-import dlib
 import numpy as np
 
 from byeglasses import store
@@ -30,11 +29,15 @@ _HEAD = {
 
 @cache
 def _predictor() -> Any:
+    import dlib  # slow, and YuNet does without it
+
     return dlib.shape_predictor(str(store.fetch(store.DLIB_LANDMARKS)))
 
 
 def landmarks(photo: Pixels, box: tuple[int, int, int, int] = ALIGNED_BOX) -> Points:
     """The 68 landmarks of the face in `box` (left, top, right, bottom)."""
+    import dlib
+
     shape = _predictor()(np.ascontiguousarray(photo), dlib.rectangle(*box))
     return np.array([(point.x, point.y) for point in shape.parts()], dtype=np.float64)
 

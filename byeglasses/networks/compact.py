@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from byeglasses.networks.masks import blanked
+
 
 def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:
     layer = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2)
@@ -49,10 +51,16 @@ class _Mirror(nn.Module):
 
 
 class _UNet(nn.Module):
-    """Four levels, at 1/2 to 1/16 of `shape`, with `depths` residual blocks in each."""
+    """Four levels, at 1/2 to 1/16 of `shape`. `depths` and `rises` count residual blocks, down and up."""
 
     def __init__(
-        self, inputs: int, outputs: int, widths: Sequence[int], depths: Sequence[int], shape: tuple[int, int]
+        self,
+        inputs: int,
+        outputs: int,
+        widths: Sequence[int],
+        depths: Sequence[int],
+        rises: Sequence[int],
+        shape: tuple[int, int],
     ) -> None:
         super().__init__()
         self.encoder = nn.ModuleList()
@@ -68,6 +76,10 @@ class _UNet(nn.Module):
             self.encoder.append(nn.Sequential(*layers, *(_Residual(inner) for _ in range(depth))))
         self.narrow = nn.ModuleList(nn.Conv2d(inner, outer, 1) for outer, inner in pairwise(widths))
         self.decoder = nn.ModuleList(_convolution(width, width) for width in widths[:-1])
+        self.rises = nn.ModuleList(
+            nn.Sequential(*(_Residual(width) for _ in range(count)))
+            for width, count in zip(widths, rises, strict=False)
+        )
         self.head = _silent(widths[0], 4 * outputs)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -76,24 +88,23 @@ class _UNet(nn.Module):
             x = block(x)
             skips.append(x)
         for level in (2, 1, 0):
-            x = self.decoder[level](
-                F.interpolate(self.narrow[level](x), scale_factor=2) + skips[level]
-            ).relu_()
+            x = F.interpolate(self.narrow[level](x), scale_factor=2) + skips[level]
+            x = self.rises[level](self.decoder[level](x).relu_())
         return F.pixel_shuffle(self.head(x).contiguous(), 2).float()
 
 
 class Compact(nn.Module):
     def __init__(self, width: int, shape: tuple[int, int]) -> None:
         super().__init__()
-        self.finder = _UNet(3, 2, [width * factor for factor in (1, 2, 4, 6)], (0, 1, 1, 1), shape)
-        self.painter = _UNet(4, 6, [width * factor for factor in (2, 4, 6, 10)], (0, 0, 1, 2), shape)
+        self.finder = _UNet(3, 2, [width * factor for factor in (1, 2, 4, 6)], (0, 1, 1, 1), (0, 1, 0), shape)
+        self.painter = _UNet(
+            4, 6, [width * factor for factor in (2, 4, 6, 10)], (0, 1, 2, 2), (0, 1, 2), shape
+        )
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Faces in [-1, 1] to faces, and the logits of the glasses and of what they cover."""
         x = x.contiguous()
-        mean = x.mean((1, 2, 3), keepdim=True)
-        contrast = (x - mean).abs().mean((1, 2, 3), keepdim=True) * 1.5 + 0.05
-        levelled = (x - mean) / contrast
+        levelled, mean, contrast = _level(x)
         logits = self.finder(levelled)
         with torch.no_grad():  # or the finder would learn to let synthetic frames show through
             masks = logits.sigmoid()
@@ -103,13 +114,16 @@ class Compact(nn.Module):
         painted = (filled * (1 + gain) + shift) * contrast + mean
         return x + _near(masks[:, :1]) * (painted - x), logits
 
+    def find(self, x: Tensor) -> Tensor:
+        return self.finder(_level(x)[0])
 
-def blanked(covered: Tensor) -> Tensor:
-    """How far each pixel is replaced outright, from the probability that it is covered.
 
-    A doubtful pixel goes. A margin beyond that would cost brows and lids, and so recognition.
-    """
-    return ((covered - 0.1) / 0.3).clamp(0, 1)
+def _level(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Pictures at one brightness and contrast, and the two that they had."""
+    mean = x.mean((1, 2, 3), keepdim=True)
+    centred = x - mean
+    contrast = centred.abs().mean((1, 2, 3), keepdim=True) * 1.5 + 0.05
+    return centred / contrast, mean, contrast
 
 
 def _widest(mask: Tensor, kernel: int) -> Tensor:

@@ -4,20 +4,15 @@ from dataclasses import fields
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from byeglasses.errors import UserError
-from byeglasses.faces.geometry import WINDOWS, Template
+from byeglasses.faces.geometry import window_of
 from byeglasses.networks.byeglassesgan import ByeGlassesGAN
 from byeglasses.networks.compact import Compact
 from byeglasses.networks.pix2pix import Pix2Pix
 from byeglasses.networks.weights import load_weights, save_weights
 from byeglasses.settings import VARIANTS, Model
-
-
-def window_of(model: Model) -> Template:
-    """The crop that the generator sees."""
-    return WINDOWS[model.window].resized(model.size)
 
 
 def build_generator(model: Model) -> nn.Module:
@@ -31,6 +26,11 @@ def build_generator(model: Model) -> nn.Module:
     else:
         generator = ByeGlassesGAN(model.width, len(variant.masks), variant.guided, model.residual)
     return generator.to(memory_format=torch.channels_last)
+
+
+def mask_logits(generator: nn.Module, x: Tensor) -> Tensor | None:
+    """The masks alone, which `compact` has before it paints."""
+    return generator.find(x) if isinstance(generator, Compact) else generator(x)[1]
 
 
 def save_generator(path: Path, generator: nn.Module, model: Model) -> None:

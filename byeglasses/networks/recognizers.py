@@ -17,6 +17,7 @@ from byeglasses.faces.geometry import ARCFACE, DLIB_CHIP, FACE, Points, Template
 from byeglasses.faces.photos import Pixels
 from byeglasses.files import file_hash, fingerprint
 from byeglasses.networks.dlib_resnet import DlibResNet
+from byeglasses.networks.sessions import open_session
 from byeglasses.networks.tensors import to_tensor
 from byeglasses.settings import Section
 from byeglasses.store import Pretrained
@@ -155,14 +156,6 @@ def _dlib(device: torch.device | str) -> Embed:
 
 
 def _onnx(path: Path, steps: Preprocessing) -> Embed:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # failures arrive as exceptions
-    options.intra_op_num_threads = torch.get_num_threads()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch runs in between
-
     def embed(crops: Sequence[Pixels]) -> np.ndarray:
         pixels = np.stack(crops)[..., :: -1 if steps.channels == "bgr" else 1]
         batch = (pixels - np.array(steps.mean, np.float32)) / np.float32(steps.std)
@@ -173,7 +166,7 @@ def _onnx(path: Path, steps: Preprocessing) -> Embed:
         return np.concatenate(parts).reshape(len(batch), -1)[: len(crops)]
 
     try:
-        session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        session = open_session(path)
         entry = session.get_inputs()[0]
         embed([np.zeros((steps.size, steps.size, 3), np.uint8)])
     except Exception as error:  # ONNX Runtime's errors share no base class

@@ -8,6 +8,7 @@ import torch
 from byeglasses.datasets.ingest import BENCHMARKS
 from byeglasses.evaluation import glasses, occlusion, sources, synthetic
 from byeglasses.evaluation.combined import Combined
+from byeglasses.evaluation.covered import occluded
 from byeglasses.evaluation.glasses import Benchmark
 from byeglasses.evaluation.gradcam import gradcam_sheet
 from byeglasses.evaluation.occlusion import Rof
@@ -69,9 +70,7 @@ class Bench:
         """On ROF's first protocol or, without ROF, on the validation people."""
         if protocol := next(Rof.of(self._stored("rof")).protocols(self.scorer), None):
             return gradcam_sheet(self.scorer, *protocol)
-        drawn = {
-            kind: occlusion.occluded(self.scorer, self.val.bare, kind) for kind in ("sunglasses", "mask")
-        }
+        drawn = {kind: occluded(self.scorer, self.val.bare, kind) for kind in ("sunglasses", "mask")}
         sets = {"bare": self.val.bare, "glasses": self.val.glasses} | {
             f"drawn {k}": v for k, v in drawn.items()
         }

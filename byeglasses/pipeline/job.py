@@ -8,11 +8,12 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
+from byeglasses.faces.geometry import window_of
 from byeglasses.faces.photos import write_photo
 from byeglasses.files import read_json, write_json
-from byeglasses.networks.generators import window_of
 from byeglasses.pipeline.bench import Bench, Scope
 from byeglasses.pipeline.workspace import Workspace
+from byeglasses.removal.engines import torch_engine
 from byeglasses.removal.eraser import Eraser
 from byeglasses.settings import Model, Settings, Synthesize
 from byeglasses.synthesis.pairs import Renderer
@@ -70,14 +71,15 @@ class Job:
         file = scores_file(self.folder, step, scope, key)
         if not file.exists():
             write_json(
-                file, self.bench.score(Eraser.load(self.folder.weights(step), self.device), scope).metrics
+                file,
+                self.bench.score(Eraser.load(self.folder.weights(step), self.device.type), scope).metrics,
             )
         return read_json(file)
 
     def _save_sheet(self, step: int) -> None:
         generator = self.trainer.averaged
         was_training = generator.training
-        picture = self.bench.before_and_after(Eraser(generator.eval(), self.settings.train))
+        picture = self.bench.before_and_after(Eraser.of(torch_engine(generator.eval(), self.settings.train)))
         generator.train(was_training)
         if picture is not None:
             write_photo(self.folder.file(step, "jpg"), picture)

@@ -16,9 +16,8 @@ Changes = dict[str, Any]  # by dotted key
 
 MAX_TRIALS = 10_000
 # Effects are applied as each pair is rendered. Other data settings are fixed by the stages before.
-_EFFECTS = {
-    f"synthesize.{name}" for name in ("refraction", "tint", "glare", "shadow", "camera", "soften", "unworn")
-}
+_SWITCHES = ("refraction", "tint", "glare", "shadow", "camera", "soften", "fringes")
+_EFFECTS = {f"synthesize.{name}" for name in (*_SWITCHES, "jitter", "unworn")}
 
 
 @dataclass(frozen=True)

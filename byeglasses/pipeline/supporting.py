@@ -79,7 +79,7 @@ def train_recognizer(name: str, workspace: Workspace, settings: Settings, folder
     taught = np.array([row for row in rows if people[row] and people[row] not in held])
     weights = _fit(workspace, settings, name, lambda: Identifying(kind, size, faces, taught))
     network, _ = load_weights(weights, "recognizer", lambda header: kind(header["size"]))
-    export_onnx(network, (size, size), ["embedding"], folder / f"{label}.onnx")
+    export_onnx(network, network.template, ["embedding"], folder / f"{label}.onnx")
     write_json(folder / f"{label}.yaml", {"file": f"{label}.onnx", "template": template, "size": size})
     tested = [int(row) for row in rows if people[row] in held]
     figures = {

@@ -1,47 +1,42 @@
-"""Run a generator on faces whose five points are known."""
+"""Run a generator on faces whose five points are known. Only the eye band is ever edited."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from torch import nn
 
 from byeglasses.errors import DivergedError
-from byeglasses.faces.geometry import EYES, Matrix, Points, Template
+from byeglasses.faces.geometry import Matrix, Points, window_of
 from byeglasses.faces.photos import Pixels
-from byeglasses.networks.compact import blanked
-from byeglasses.networks.generators import load_generator, window_of
-from byeglasses.networks.tensors import to_pixels, to_tensor
+from byeglasses.networks.masks import blanked, named_masks
+from byeglasses.removal.engines import Engine, load_engine
 from byeglasses.removal.patch import Patch
-from byeglasses.settings import VARIANTS, Model
+from byeglasses.removal.zones import Zones
+from byeglasses.settings import VARIANTS
 
 _CHANGE = (4, 12)  # grey levels of change from which the output starts to replace the photo, and fully does
 _WORN = 0.4  # the least evidence of glasses; chosen on the validation people and ORL
 _HIDDEN = 0.2  # an eye is invented when less than this share of it shows through
-_BATCH = 8
+_BATCH = 4
+
+Masks = dict[str, np.ndarray]
 
 
 class Eraser:
-    """Only the eye band is ever edited.
+    """For the paper's variants: pixels are replaced where the generator changed them."""
 
-    `compact` says itself which pixels it replaced, and whether there were glasses at all. For the paper's
-    variants, with or without a segmentation decoder, pixels are replaced where the generator changed them.
-    """
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self.window = engine, window_of(engine.model)
+        self._zones = Zones(self.window)
 
-    def __init__(self, generator: nn.Module, model: Model) -> None:
-        self.generator, self.model, self.window = generator, model, window_of(model)
-        self._device = next(generator.parameters()).device
-        self._masks = VARIANTS[model.variant].masks
-        self._band = _band(self.window)
-        self._eye_distance = self.window.points[1, 0] - self.window.points[0, 0]
-        self._eyes, self._around_eyes = (self._ovals(*radii) for radii in ((0.2, 0.08), (0.3, 0.2)))
+    @staticmethod
+    def of(engine: Engine) -> "Eraser":
+        return (_Blanking if "covered" in VARIANTS[engine.model.variant].masks else Eraser)(engine)
 
-    @classmethod
-    def load(cls, weights: Path, device: torch.device | str = "cpu") -> "Eraser":
-        generator, model = load_generator(weights)
-        return cls(generator.to(device), model)
+    @staticmethod
+    def load(weights: Path, device: str = "cpu") -> "Eraser":
+        return Eraser.of(load_engine(weights, device))
 
     def erase(self, photos: Sequence[Pixels], faces: Sequence[Points | None]) -> list[Pixels]:
         """One face a photo. A photo with no face comes back as it is."""
@@ -57,62 +52,47 @@ class Eraser:
             crops = [self.window.crop(photos[index], points) for index, points in batch]
             results, masks = self.generate(crops)
             for n, (index, points) in enumerate(batch):
-                own = {name: mask[n] for name, mask in masks.items()}
+                own = {name: mask[n, 0] for name, mask in masks.items()}
                 patches[index] = self._patch(crops[n], results[n], own, self.window.fit(points))
         return patches
 
-    @torch.inference_mode()
-    def generate(self, crops: Sequence[Pixels]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def generate(self, crops: Sequence[Pixels]) -> tuple[np.ndarray, Masks]:
         """The generator's own output for crops of its window: faces, and its masks in [0, 1] by name."""
-        x = to_tensor(crops, self._device) * 2 - 1
-        if "covered" in self._masks:  # a face and its mirror image fail in different places
-            pairs = (both.chunk(2) for both in self.generator(torch.cat([x, x.flip(3)])))
-            faces, logits = ((own + mirrored.flip(3)) / 2 for own, mirrored in pairs)
-        else:
-            faces, logits = self.generator(x)
-        if not faces.sum().isfinite():
+        faces, *logits = self._run(np.stack(crops).transpose(0, 3, 1, 2).astype(np.float32, "C") / 127.5 - 1)
+        if not np.isfinite(faces.sum()):
             raise DivergedError("The generator's output is not finite.")
-        masks = dict(zip(self._masks, logits.sigmoid().split(1, 1), strict=True)) if self._masks else {}
-        if "covered" in masks:
-            masks["covered"] = blanked(masks["covered"])
-        return to_pixels((faces + 1) / 2), {name: mask[:, 0].cpu().numpy() for name, mask in masks.items()}
+        pixels = ((faces + 1) * 127.5).clip(0, 255).round().transpose(0, 2, 3, 1).astype(np.uint8, "C")
+        return pixels, named_masks(self._engine.model, (np.tanh(logits[0] / 2) + 1) / 2 if logits else None)
 
-    def _patch(
-        self, before: Pixels, after: Pixels, masks: dict[str, np.ndarray], fit: Matrix
-    ) -> Patch | None:
-        if "covered" in masks:
-            if self._evidence(masks["glasses"]) < _WORN:
-                return None
-            weight, replaced = self._band, masks["covered"] * self._band
-        else:
-            weight = replaced = self._changed(before, after) * self._band
-        dimmed = before[self._eyes].mean() / max(after[self._eyes].mean(), 1)
-        shown = min(dimmed, 1) * (1 - masks["covered"][self._eyes].mean() if "covered" in masks else 1)
-        change = (after.astype(np.float32) - before) * weight[..., None]
-        return Patch(fit, before, change, replaced, masks.get("glasses", replaced), bool(shown < _HIDDEN))
+    def _run(self, x: np.ndarray) -> Sequence[np.ndarray]:
+        return self._engine.run(x)
 
-    def _evidence(self, glasses: np.ndarray) -> float:
-        """Lenses over the eyes and an unbroken bridge. Brows and lids can pass for the first alone."""
-        middle = self.window.points[:2].mean(0)
-        corners = middle + self._eye_distance * np.array([(-0.285, -0.34), (0.285, 0.26)])
-        (left, top), (right, bottom) = corners.round().astype(int)
-        return float(glasses[self._around_eyes].mean() * glasses[top:bottom, left:right].max(0).min())
-
-    def _changed(self, before: Pixels, after: Pixels) -> np.ndarray:
-        reach = self._eye_distance / 45
+    def _patch(self, before: Pixels, after: Pixels, masks: Masks, fit: Matrix) -> Patch | None:
+        reach = self.window.eye_distance / 45
         change = cv2.GaussianBlur(cv2.absdiff(before, after).max(2).astype(np.float32), (0, 0), reach)
-        return cv2.GaussianBlur(np.clip((change - _CHANGE[0]) / np.ptp(_CHANGE), 0, 1), (0, 0), reach)
+        changed = cv2.GaussianBlur(np.clip((change - _CHANGE[0]) / np.ptp(_CHANGE), 0, 1), (0, 0), reach)
+        changed *= self._zones.band
+        edit = (after.astype(np.float32) - before) * changed[..., None]
+        hidden = self._light(before, after) < _HIDDEN
+        return Patch(fit, before, edit, changed, masks.get("glasses", changed), hidden)
 
-    def _ovals(self, across: float, down: float) -> np.ndarray:
-        """A mask around each eye, with radii in eye distances."""
-        rows, columns = np.indices(self._band.shape)
-        apart = [np.hypot((columns - x) / across, (rows - y) / down) for x, y in self.window.points[:2]]
-        return np.minimum(*apart) < self._eye_distance
+    def _light(self, before: Pixels, after: Pixels) -> float:
+        """The share of the eyes' light that came through the lenses."""
+        return min(float(before[self._zones.eyes].mean() / max(after[self._zones.eyes].mean(), 1)), 1)
 
 
-def _band(window: Template) -> np.ndarray:
-    """1 inside the eye band, fading to 0 at its edge, in the window's pixels."""
-    rows, columns = np.indices((EYES.height, EYES.width), np.float32)
-    inside = np.minimum(np.minimum(rows, rows[::-1]), np.minimum(columns, columns[:, ::-1]))
-    size = window.width, window.height
-    return cv2.warpAffine(np.clip((inside - 1) / 4, 0, 1), window.fit(EYES.points), size)
+class _Blanking(Eraser):
+    """For `compact`, which says itself whether there were glasses, and which pixels it replaced."""
+
+    def _run(self, x: np.ndarray) -> Sequence[np.ndarray]:
+        """A face and its mirror image fail in different places."""
+        pairs = (np.split(both, 2) for both in self._engine.run(np.concatenate([x, x[..., ::-1]])))
+        return [(own + mirrored[..., ::-1]) / 2 for own, mirrored in pairs]
+
+    def _patch(self, before: Pixels, after: Pixels, masks: Masks, fit: Matrix) -> Patch | None:
+        if self._zones.evidence(masks["glasses"]) < _WORN:
+            return None
+        band, covered = self._zones.band, blanked(masks["covered"])
+        edit = (after.astype(np.float32) - before) * band[..., None]
+        shown = self._light(before, after) * (1 - covered[self._zones.eyes].mean())
+        return Patch(fit, before, edit, covered * band, masks["glasses"], bool(shown < _HIDDEN))

@@ -1,13 +1,12 @@
 """Work through a user's file or folder: no input is overwritten, and one bad file stops no other."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import torch
+import cv2
 from tqdm import tqdm
 
 from byeglasses.errors import BadImageError, UserError
@@ -67,14 +66,10 @@ def each(photos: Iterable[Path], work: Callable[[Path], T]) -> Iterator[tuple[Pa
                 raise  # a full disk would fail every other photo too
             return BadImageError(str(error.strerror))
 
-    files, own = list(photos), torch.get_num_threads()
-    threads = min(len(files), os.cpu_count() or 1, _MAX_THREADS)
-    with ThreadPoolExecutor(
-        threads, initializer=torch.set_num_threads, initargs=(max(1, own // threads),)
-    ) as pool:
+    files = list(photos)
+    with ThreadPoolExecutor(min(len(files), cv2.getNumThreads(), _MAX_THREADS)) as pool:
         results = zip(files, pool.map(attempt, files), strict=True)
         try:
             yield from tqdm(results, total=len(files), unit="photo", disable=None, delay=1)
         finally:
             pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(own)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from byeglasses.faces.geometry import Matrix, chain, invert, transform, warp
+from byeglasses.faces.geometry import Matrix, footprint, transform, warp
 from byeglasses.faces.photos import Pixels
 
 _FINE = 1.5  # photo pixels to a window pixel, from which the photo has detail that the model never saw
@@ -49,11 +49,8 @@ class Patch:
 
     def _box(self, photo: Pixels) -> tuple[Pixels, Matrix]:
         """A view of the part of `photo` that the window falls in, and the transform into it."""
-        to_photo, (height, width) = invert(self.to_window), self.replaced.shape
-        corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), to_photo)
-        ends = np.clip([corners.min(0), corners.max(0) + 1], 0, photo.shape[1::-1])
-        (left, top), (right, bottom) = ends.astype(int)
-        return photo[top:bottom, left:right], chain(to_photo, np.array([[1, 0, -left], [0, 1, -top]]))
+        box, to_box = footprint(self.to_window, self.replaced.shape, photo.shape)
+        return photo[box], to_box
 
     def _grain(self, detail: np.ndarray, to_box: Matrix) -> np.ndarray:
         """The texture of the nearest bare skin, tiled, so that what was painted in is no smoother than it."""

@@ -14,12 +14,11 @@ from byeglasses.faces.detect import all_faces, best_detector
 from byeglasses.faces.geometry import Points
 from byeglasses.faces.originals import Original
 from byeglasses.faces.photos import Pixels
-from byeglasses.networks.tensors import choose_device
+from byeglasses.removal.engines import SHIPPED
 from byeglasses.removal.eraser import Eraser
 from byeglasses.removal.patch import Patch
 from byeglasses.settings import DetectorName
 
-SHIPPED = Path(__file__).with_name("compact.safetensors")
 PhotoLike = np.ndarray | Image.Image | str | PathLike[str]
 
 
@@ -78,7 +77,10 @@ class Removal:
 
 
 class Remover:
-    """With no `weights`, the shipped ones. One instance may serve several threads."""
+    """With no `weights`, the shipped ones, which stay on the CPU unless `device` is "cuda".
+
+    One instance may serve several threads.
+    """
 
     def __init__(
         self,
@@ -86,7 +88,7 @@ class Remover:
         detector: DetectorName | None = None,
         device: str = "auto",
     ) -> None:
-        self.eraser = Eraser.load(Path(weights or SHIPPED), choose_device(device))
+        self.eraser = Eraser.load(Path(weights or SHIPPED), device)
         self.detector = detector or best_detector()
 
     def __call__(self, photo: PhotoLike) -> Removal:

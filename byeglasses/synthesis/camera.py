@@ -1,11 +1,13 @@
 """What a camera does to a scene. It follows compositing: a sharp frame on a soft face looks false."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from byeglasses.networks.tensors import half_type
 from byeglasses.synthesis.dice import Dice
 
 _BLOCK = 8
@@ -13,15 +15,14 @@ _LUMA = (0.299, 0.587, 0.114)
 _EYE_DISTANCES = (30, 75)  # in the pixels of the simulated sensor
 
 
-def photograph(with_glasses: Tensor, bare: Tensor, eye_distance: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
-    """Expose, shrink, sharpen, compress and enlarge both alike, so that only the glasses differ."""
-    both = torch.stack([with_glasses, bare])
+def photograph(scenes: Sequence[Tensor], eye_distance: Tensor | float, dice: Dice) -> Sequence[Tensor]:
+    """Expose, shrink, sharpen, compress and enlarge each batch alike, so that only the glasses differ."""
     gain = dice.uniform(0.75, 1.1) * dice.uniform(0.93, 1.07, channels=3)
-    both = torch.addcmul(dice.uniform(0, 0.08) * dice.chance(0.4), both, gain)
+    both = torch.addcmul(dice.uniform(0, 0.08) * dice.chance(0.4) - 0.5, torch.stack(list(scenes)), gain)
 
     scale = (dice.uniform(*_EYE_DISTANCES) / eye_distance).clamp(max=1)
     softness, sharpening = dice.uniform(0.25, 0.7), dice.uniform(0, 0.7) * dice.chance(0.6)
-    height, width = bare.shape[2:]
+    height, width = both.shape[3:]
     shrink, enlarge = _resampling(width, scale, softness, sharpening)
     # A window is no higher than it is wide, so the rows take a corner of the columns' matrices.
     shrink_rows, enlarge_rows = (
@@ -29,8 +30,7 @@ def photograph(with_glasses: Tensor, bare: Tensor, eye_distance: Tensor, dice: D
         for matrix in (shrink, enlarge)
     )
     sensed = _compress(_apply(shrink_rows, both, shrink), dice.uniform(0.002, 0.025))
-    x, y = _apply(enlarge_rows, sensed, enlarge).clamp(0, 1)
-    return x, y
+    return _apply(enlarge_rows, sensed, enlarge).add_(0.5).clamp_(0, 1).unbind()
 
 
 def soften(layers: Tensor, dice: Dice) -> Tensor:
@@ -72,8 +72,11 @@ def _resampling(size: int, scale: Tensor, softness: Tensor, sharpening: Tensor) 
 
 
 def _apply(rows: Tensor, pictures: Tensor, columns: Tensor) -> Tensor:
-    across = (pictures.flatten(2, 3) @ columns[:, 0].mT).view(pictures.shape)
-    return rows @ across
+    """Pictures are centred on zero, where 16 bits round them by less than half a grey level."""
+    kind = half_type(pictures.device) or pictures.dtype
+    stacked = pictures.transpose(0, 1).to(kind, memory_format=torch.contiguous_format)  # (N, scenes, C, H, W)
+    across = (stacked.flatten(1, 3) @ columns[:, 0].to(kind).mT).view(stacked.shape)
+    return (rows[:, None].to(kind) @ across).transpose(0, 1).float()
 
 
 def _compress(pictures: Tensor, coarseness: Tensor) -> Tensor:
@@ -82,7 +85,7 @@ def _compress(pictures: Tensor, coarseness: Tensor) -> Tensor:
     blocks = grey(pictures)[:, :, 0].unfold(2, _BLOCK, _BLOCK).unfold(3, _BLOCK, _BLOCK).flatten(4)
     coefficients, step = blocks @ waves.T, steps * coarseness  # (2, N, h, w, 64)
     error = ((coefficients / step).round() * step - coefficients) @ waves
-    return (pictures + F.pixel_shuffle(error.movedim(4, 2), _BLOCK)).clamp(0, 1)
+    return (pictures + F.pixel_shuffle(error.movedim(4, 2), _BLOCK)).clamp_(-0.5, 0.5)
 
 
 @cache

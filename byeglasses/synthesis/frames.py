@@ -14,7 +14,7 @@ from byeglasses.faces.photos import Pixels
 from byeglasses.synthesis.glasses import Glasses
 
 _ZOOM = 4  # drawn this much larger, then averaged down
-_EYE_DISTANCE = float(EYES.points[1, 0] - EYES.points[0, 0])
+_EYE_DISTANCE = EYES.eye_distance
 _MIRROR = np.array([-1, 1, 1])
 
 
@@ -79,12 +79,16 @@ def draw_glasses(seed: int, number: int, yaw: float | None = None) -> Glasses:
         np.argsort(np.arctan2(outline[:, 1].mean() + 0.03 - top[:, 1], top[:, 0] - outline[:, 0].mean()))
     ]
     rims = rng.choice(["full", "half", "none"], p=[0.75, 0.17, 0.08] if thickness < 0.05 else [0.9, 0.1, 0])
-    inner, outer = (_edge(outline, side, rng.uniform(0.22, 0.42)) for side in (-1, 1))
-    hinge = outer + np.array([rng.uniform(0.04, 0.11), 0, 0.03])
-    ear = np.array([rng.uniform(1.08, 1.22), hinge[1] + rng.uniform(-0.06, 0.14), rng.uniform(0.8, 1.2)])
+    inner, outer = _edge(outline, -1, rng.uniform(0.18, 0.42)), _edge(outline, 1, rng.uniform(0.1, 0.42))
+    hinge = outer + np.array([rng.uniform(0.04, 0.15), 0, 0.03])
+    ear = np.array(
+        [max(rng.uniform(1.08, 1.25), hinge[0]), hinge[1] + rng.uniform(-0.06, 0.14), rng.uniform(0.8, 1.2)]
+    )
     brow, temple = rng.uniform(1, 1.5), max(thickness * rng.uniform(0.8, 1.7), rng.uniform(0.02, 0.06))
     if rng.random() < 0.25:  # a broad temple
         temple = min(temple * rng.uniform(1.3, 2.2), 0.24)
+
+    wedge = thickness > 0.04 and rng.random() < 0.5  # a plastic frame widens into its hinges
 
     for side, flip in ((1, 1), (-1, _MIRROR)):
         canvas.fill(lens, outline * flip)
@@ -94,13 +98,15 @@ def draw_glasses(seed: int, number: int, yaw: float | None = None) -> Glasses:
         if rims != "none":
             canvas.stroke(frame, top * flip, thickness * brow)
         canvas.stroke(frame, np.array([outer, hinge]) * flip, temple)
+        if wedge:
+            canvas.fill(frame, np.array([top[11], hinge - (0, temple / 2, 0), hinge, outer, top[5]]) * flip)
         if side * yaw < 8:  # the far temple is behind the head
             canvas.stroke(frame, np.array([hinge, ear]) * flip, temple)
         if thickness < 0.04:  # nose pads
             canvas.stroke(faint, (inner + np.array([(0, 0.1, 0.05), (0.02, 0.2, 0.08)])) * flip, 0.04)
     across = np.linspace(-1, 1, 9)[:, None]
     bridge = inner * (across * (1, 0, 0) + (0, 1, 1)) - (1 - across**2) * (0, rng.uniform(0, 0.05), 0.02)
-    canvas.stroke(frame, bridge, max(thickness * rng.uniform(0.9, 1.5), 0.02))
+    canvas.stroke(frame, bridge, max(min(thickness * rng.uniform(0.9, 2.1), 0.19), 0.02))
     if thickness < 0.04 and rng.random() < 0.2:  # an aviator's top bar
         bar = top[len(top) * 2 // 3]
         canvas.stroke(frame, np.array([bar, bar * _MIRROR]), thickness)
@@ -117,7 +123,7 @@ def _lens_outline(rng: Generator) -> np.ndarray:
     angle = np.linspace(0, 2 * np.pi, 65)
     power = np.where(np.sin(angle) < 0, rng.uniform(2.1, 5), rng.uniform(2, 3.8))
     x, y = (np.sign(wave) * np.abs(wave) ** (2 / power) for wave in (np.cos(angle), np.sin(angle)))
-    half_width, half_height = rng.uniform(0.34, 0.45), rng.triangular(0.17, 0.25, 0.39)
+    half_width, half_height = rng.uniform(0.34, 0.47), rng.triangular(0.17, 0.25, 0.39)
     x = x * (1 - rng.uniform(0, 0.14) * y) + rng.uniform(0, 0.1) * y * (x < 0) * -x
     y = y + rng.uniform(-0.14, 0.14) * x + rng.uniform(0, 0.12) * x**2 * (y < 0)
     x = x * half_width + half_width + rng.uniform(0.08, 0.15)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from byeglasses.faces import landmarks
-from byeglasses.faces.geometry import ARCFACE, EYES, FACE, Matrix, Points, invert, transform, warp
+from byeglasses.faces.geometry import ARCFACE, EYES, FACE, Matrix, Points, footprint, invert, transform, warp
 from byeglasses.faces.photos import Pixels
 from byeglasses.networks.tensors import to_pixels, to_tensor
 from byeglasses.settings import Synthesize
@@ -88,12 +88,17 @@ def _lay_on(
     photo: Pixels, colour: np.ndarray, opacity: np.ndarray, mask: np.ndarray, fit: Matrix
 ) -> tuple[Pixels, Pixels]:
     """Composite a layer, whose colour is already weighted, that was drawn in a window on the face."""
-    colour, opacity, mask = (
-        warp(layer.astype(np.float32), invert(fit), photo.shape[1], len(photo), cv2.BORDER_CONSTANT)
-        for layer in (colour, opacity, mask)
-    )
-    picture = photo * (1 - opacity[..., None]) + colour
-    return picture.round().clip(0, 255).astype(np.uint8), (mask > 0.5).astype(np.uint8) * 255
+    picture, covered = photo.copy(), np.zeros(photo.shape[:2], np.uint8)
+    box, to_box = footprint(fit, mask.shape, photo.shape)
+    height, width = covered[box].shape
+    if height and width:
+        colour, opacity, mask = (
+            warp(layer.astype(np.float32), to_box, width, height, cv2.BORDER_CONSTANT)
+            for layer in (colour, opacity, mask)
+        )
+        picture[box] = (photo[box] * (1 - opacity[..., None]) + colour).round().clip(0, 255)
+        covered[box] = (mask > 0.5) * 255
+    return picture, covered
 
 
 OCCLUSIONS: dict[str, Occlusion] = {

@@ -85,11 +85,27 @@ def glare(picture: Tensor, worn: Worn, dice: Dice) -> Tensor:
 def shadow(face: Tensor, worn: Worn, dice: Dice) -> Tensor:
     """The frame's shadow, cast down the face."""
     across, down = (dice.uniform(*limits) * worn.eye_distance for limits in ((-0.05, 0.05), (0.01, 0.16)))
-    sigma = dice.uniform(0.012, 0.06) * worn.eye_distance
-
-    def spread(index: Tensor, shift: Tensor) -> Tensor:
-        return (-0.5 * ((index[:, None] - index - shift) / sigma).square()).clamp(min=-30).softmax(3)
-
-    columns, rows = pixel_grid(face)
-    cast = spread(rows[:, 0], down) @ worn.opacity @ spread(columns, across).mT
+    cast = _spread(worn.opacity, dice.uniform(0.012, 0.06) * worn.eye_distance, across, down)
     return face * (1 - cast * (dice.uniform(0, 0.55) * dice.chance(0.8)))
+
+
+def fringes(face: Tensor, worn: Worn, dice: Dice) -> Tensor:
+    """Skin beside a real frame is seldom its true colour: it is shaded, or lit by the edge of the lens."""
+    near = _spread(worn.opacity, dice.uniform(0.012, 0.05) * worn.eye_distance)
+    edge = (
+        dice.uniform(-0.5, 0.4) + dice.uniform(-1.5, 1.5) * worn.y + dice.uniform(-0.8, 0.8) * worn.from_eye
+    )
+    return face * (1 + near * (dice.uniform(-0.5, 0.25) + edge * worn.lens) * dice.chance(0.8)).clamp(min=0.3)
+
+
+def _spread(layer: Tensor, sigma: Tensor, across: Tensor | float = 0, down: Tensor | float = 0) -> Tensor:
+    """Blur and shift each picture by its own amounts."""
+
+    def weights(index: Tensor, shift: Tensor | float) -> Tensor:
+        apart = (index[:, None] - index - shift / 2) / (sigma / 2)
+        return (-0.5 * apart.square()).clamp(min=-30).softmax(3)
+
+    half = F.interpolate(layer, scale_factor=0.5, mode="bilinear")  # for speed
+    columns, rows = pixel_grid(half)
+    spread = weights(rows[:, 0], down) @ half @ weights(columns, across).mT
+    return F.interpolate(spread, scale_factor=2, mode="bilinear")

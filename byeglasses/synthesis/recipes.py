@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from byeglasses.faces.pose import POSES
 from byeglasses.settings import Synthesize
+from byeglasses.synthesis.wearers import likeness
 from byeglasses.tables import read_table, write_table
 
 _COLUMNS = {"face": pa.int32(), "glasses": pa.int32(), "seed": pa.int64()}  # the first two are row numbers
@@ -16,11 +17,14 @@ _CANDIDATES = 3  # of these, drawn from the face's pose class, the nearest in ya
 
 
 def make_recipes(faces: pa.Table, pool: pa.Table, split: str, count: int, settings: Synthesize) -> np.ndarray:
-    """`count` recipes that use the bare faces of `split` equally often, or none if it has none."""
+    """`count` recipes on the bare faces of `split`, or none if it has none."""
     rng = np.random.default_rng([settings.seed, *split.encode()])
     bare = np.flatnonzero((faces["split"].to_numpy() == split) & ~faces["glasses"].to_numpy())
     recipes = np.zeros(count if len(bare) else 0, RECIPE)
     recipes["face"] = np.resize(rng.permutation(bare), len(recipes))
+    if settings.like_wearers and len(bare) > 1:
+        weights = likeness(faces, bare, settings.like_wearers).astype(float)
+        recipes["face"] = rng.choice(bare, len(recipes), p=weights / weights.sum())
     recipes["seed"] = rng.integers(2**63, size=len(recipes))
 
     poses, yaws = (faces[column].to_numpy()[recipes["face"]] for column in ("pose", "yaw"))

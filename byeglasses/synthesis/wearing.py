@@ -47,6 +47,8 @@ def composite(
         picture = optics.shadow(picture, worn, dice("shadow"))
     if effects.refraction:
         picture = optics.refract(picture, worn, dice("refraction"))
+    if effects.fringes:
+        picture = optics.fringes(picture, worn, dice("fringes"))
     if effects.tint:
         passed = optics.tint(worn, dice("tint"))
         picture, covered = picture * passed, covered | (passed[:, 1:2] < _DARK)

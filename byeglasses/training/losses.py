@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from byeglasses.errors import UserError
 from byeglasses.networks.patchgan import patchgan
 from byeglasses.settings import VARIANTS, Lambdas, Train
-from byeglasses.synthesis.pairs import Pairs
+from byeglasses.training.feed import Batch
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Outcome:
     y: Tensor  # bare
     fake: Tensor  # the paper's y-hat
     logits: dict[str, Tensor]  # its m-hat, before the sigmoid, by the mask's name
-    pairs: Pairs
+    batch: Batch
     real: tuple[Tensor, Tensor] | None = None  # for `gan_real`: bare photos, and results on real glasses
 
     @property
     def glasses(self) -> Tensor:
-        return self.pairs.masks["glasses"]
+        return self.batch.pairs.masks["glasses"]
 
 
 def weights_of(settings: Train) -> dict[str, float]:
@@ -101,7 +101,7 @@ def l1_local(outcome: Outcome) -> Tensor:
 def segmentation(outcome: Outcome) -> Tensor:
     """Equation 6."""
     misses = [
-        F.binary_cross_entropy_with_logits(logits.float(), outcome.pairs.masks[name])
+        F.binary_cross_entropy_with_logits(logits.float(), outcome.batch.pairs.masks[name])
         for name, logits in outcome.logits.items()
     ]
     return torch.stack(misses).mean()
@@ -120,4 +120,4 @@ def segmentation_real(logits: Mapping[str, Tensor], masks: Mapping[str, Tensor])
 Term = Callable[[Outcome], Tensor]
 
 # The terms that need no network, by their names in `Lambdas`.
-PLAIN_TERMS: dict[str, Term] = {"l1_global": l1_global, "l1_local": l1_local, "segmentation": segmentation}
+PLAIN_TERMS: dict[str, Term] = {term.__name__: term for term in (l1_global, l1_local, segmentation)}

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from byeglasses.datasets.celebamask import CLASSES, GLASSES
-from byeglasses.faces.geometry import FACE, chain, similarity, warp
+from byeglasses.faces.geometry import FACE, chain, warp
 from byeglasses.faces.photos import decode
 from byeglasses.networks.bisenet import BiSeNet
 from byeglasses.networks.extractors import MobileFaceNet, ResNet34
@@ -23,7 +23,6 @@ from byeglasses.settings import Support
 
 _MARGIN, _SCALE = 0.5, 64  # Deng et al. 2019
 _JITTER = 0.02  # of the crop's width
-_MIRROR = np.array([[-1, 0, FACE.width - 1], [0, 1, 0]])
 _SIDES = {f"{a}_{part}": f"{b}_{part}" for a, b in ("lr", "rl") for part in ("eye", "brow", "ear")}
 _OTHER_SIDE = np.array([CLASSES.index(_SIDES.get(part, part)) for part in CLASSES], np.uint8)
 
@@ -55,8 +54,8 @@ class Parsing(Task):
     def forward(self, rng: Generator, count: int, progress: float) -> Tensor:
         pictures, labels = [], []
         for row in rng.choice(self.rows, count, p=self._chances):
-            move = similarity(FACE.points, FACE.points + rng.normal(0, _JITTER * FACE.width, (5, 2)))
-            move = chain(move, _MIRROR) if (mirrored := rng.random() < 0.5) else move
+            move = FACE.shaken(rng, _JITTER).fit(FACE.points)
+            move = chain(move, FACE.mirror) if (mirrored := rng.random() < 0.5) else move
             pictures.append(warp(decode(self._faces["image"][row].as_py()), move, FACE.width, FACE.height))
             truth, half = decode(self._faces["labels"][row].as_py()), (FACE.width // 2, FACE.height // 2)
             truth = _OTHER_SIDE[truth] if mirrored else truth
@@ -84,8 +83,7 @@ class Identifying(Task):
         chosen, template, crops = rng.integers(len(self.rows), size=count), self._template, []
         for row in self.rows[chosen]:
             points = np.reshape(self._faces["points"][row].as_py(), (5, 2))
-            move = similarity(points, template.points + rng.normal(0, _JITTER * template.width, (5, 2)))
-            crop = warp(decode(self._faces["image"][row].as_py()), move, template.width, template.height)
+            crop = template.shaken(rng, _JITTER).crop(decode(self._faces["image"][row].as_py()), points)
             crops.append(crop[:, :: rng.choice([-1, 1])])
         embeddings = self.network(_relit(to_tensor(crops, self.device), rng) * 2 - 1)
         people = torch.from_numpy(self._people[chosen]).to(self.device)

@@ -1,7 +1,6 @@
 """One training step: render, generate, update the discriminators, update the generator."""
 
 import copy
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from byeglasses.networks.extractors import load_extractor
-from byeglasses.networks.generators import build_generator, save_generator, start_from
+from byeglasses.networks.generators import build_generator, mask_logits, save_generator, start_from
+from byeglasses.networks.masks import named_masks
 from byeglasses.networks.tensors import half_type
-from byeglasses.settings import VARIANTS, Train, optional_path
+from byeglasses.settings import Train, optional_path
 from byeglasses.synthesis.pairs import Renderer
 from byeglasses.training import losses
+from byeglasses.training.feed import Feed
 from byeglasses.training.identity import IdentityLoss
 from byeglasses.training.losses import Outcome
 from byeglasses.training.optimizers import build_optimizers, learning_rate
@@ -25,8 +26,8 @@ class Trainer:
 
     def __init__(self, settings: Train, render: Renderer, recipes: np.ndarray, device: torch.device) -> None:
         self.settings, self.device, self.step = settings, device, 0
-        self._render, self._recipes, self.checkpoint_every = render, recipes, settings.checkpoint_every
-        self.weights = losses.weights_of(settings)
+        self.checkpoint_every, self.weights = settings.checkpoint_every, losses.weights_of(settings)
+        self.feed = Feed(settings, self.weights, render, recipes)
 
         torch.manual_seed(settings.seed)
         self.generator = build_generator(settings).to(device)
@@ -42,7 +43,7 @@ class Trainer:
         self._identity = None
         if self.weights.keys() & {"identity", "features"}:
             share, features = settings.identity_share, "features" in self.weights
-            self._identity = IdentityLoss(load_extractor(settings), render.window, share, features).to(device)
+            self._identity = IdentityLoss(load_extractor(settings), share, features).to(device)
 
         self._generate = torch.compile(self.generator, dynamic=False) if settings.compile else self.generator
         self._generator_optimizers = build_optimizers(self.generator, settings, settings.optimizer == "muon")
@@ -72,25 +73,23 @@ class Trainer:
 
     def generate(self) -> Outcome:
         """Run the generator on this step's batch."""
-        positions = np.arange(self.settings.batch) + self.step * self.settings.batch
-        epochs, places = np.divmod(positions, len(self._recipes))
-        order = [
-            _shuffled(len(self._recipes), self.settings.seed, e)[p]
-            for e, p in zip(epochs, places, strict=True)
-        ]
-        pairs = self._render(self._recipes[order])
-        x, y = pairs.with_glasses * 2 - 1, pairs.bare * 2 - 1
-        fake, masks = self._run(x)
-        return Outcome(x, y, fake, masks, pairs, self._on_real() if "gan_real" in self.weights else None)
+        batch = self.feed(self.step)
+        x, y = batch.pairs.with_glasses * 2 - 1, batch.pairs.bare * 2 - 1
+        with self._precision:
+            fake, logits = self._generate(x)
+            real = batch.real and (batch.real[0] * 2 - 1, self._generate(batch.real[1] * 2 - 1)[0])
+        return Outcome(x, y, fake, named_masks(self.settings, logits), batch, real)
 
     def terms(self, outcome: Outcome) -> dict[str, Tensor]:
         with self._precision:
             terms = {name: self._terms[name](outcome) for name in self.weights if name in self._terms}
             if self._identity:
-                terms |= self._identity(outcome.fake, outcome.y, outcome.pairs.faces)
-        if "segmentation_real" in self.weights:
-            photos, masks = self._render.donors(*self._real_share())
-            terms["segmentation_real"] = losses.segmentation_real(self._run(photos * 2 - 1)[1], masks)
+                rng = np.random.default_rng([self.step, self.settings.seed])
+                terms |= self._identity(outcome.fake - outcome.y, outcome.batch.pairs, rng)
+            if outcome.batch.donors:
+                photos, masks = outcome.batch.donors
+                logits = named_masks(self.settings, mask_logits(self.generator, photos * 2 - 1))
+                terms["segmentation_real"] = losses.segmentation_real(logits, masks)
         return {name: terms[name] for name in self.weights}
 
     def state_dict(self) -> dict[str, Any]:
@@ -104,21 +103,6 @@ class Trainer:
 
     def save_weights(self, path: Path) -> None:
         save_generator(path, self.averaged, self.settings)
-
-    def _on_real(self) -> tuple[Tensor, Tensor]:
-        count, rng = self._real_share()
-        bare, worn = (self._render.photos(glasses, count, rng) * 2 - 1 for glasses in (False, True))
-        return bare, self._run(worn)[0]
-
-    def _real_share(self) -> tuple[int, np.random.Generator]:
-        """How many photos of real glasses join a batch, and this step's random numbers."""
-        return -(-self.settings.batch // 4), np.random.default_rng([self.settings.seed, self.step])
-
-    def _run(self, x: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        with self._precision:
-            fake, logits = self._generate(x)
-        names = VARIANTS[self.settings.variant].masks
-        return fake, dict(zip(names, logits.split(1, 1), strict=True)) if names else {}
 
     def _parts(self) -> dict[str, Any]:
         return {
@@ -147,8 +131,3 @@ class Trainer:
             )
             for mine, theirs in zip(self.averaged.buffers(), self.generator.buffers(), strict=True):
                 mine.copy_(theirs)
-
-
-@lru_cache(maxsize=2)
-def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
-    return np.random.default_rng([seed, epoch]).permutation(count)

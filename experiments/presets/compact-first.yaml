@@ -1,4 +1,4 @@
-# The first half of the shipped remover's training: see docs/model-card.md.
+# The first of three parts of the shipped remover's training: see docs/model-card.md.
 ingest: {sample: false, held_out: 0.2}
 align: {detector: yunet}
 pool: {drawn: 4000}

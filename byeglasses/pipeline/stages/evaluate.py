@@ -21,7 +21,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
     settings = override(settings, {"train": trained["train"]}, "results/train.json")
     device = choose_device(settings.train.device)
     bench = Bench(workspace, settings.evaluate, settings.align.detector, device)
-    eraser = Eraser.load(workspace.weights, device)
+    eraser = Eraser.load(workspace.weights, device.type)
     scores = bench.score(eraser, "final")
 
     write_json(workspace.result("metrics.json"), scores.metrics)

@@ -1,0 +1,1 @@
+"""`make bench` and `make scale`: see docs/speed.md."""
