@@ -34,7 +34,7 @@ def align(source: str, target: str) -> None:
         photo = dlib.load_rgb_image(str(file))
         for box in list(detect(photo, 1))[:1]:
             chip = dlib.get_face_chip(photo, landmarks(photo, box), 256)
-            dlib.save_jpeg(chip, str(Path(target, file.name)), 95)
+            dlib.save_image(chip, str(Path(target, file.name)), 95)
 
 
 if __name__ == "__main__":

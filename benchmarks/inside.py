@@ -15,6 +15,7 @@ from byeglasses import store
 from byeglasses.config import override
 from byeglasses.faces.geometry import DLIB_CHIP
 from byeglasses.faces.photos import open_image
+from byeglasses.memory import keep_freed_memory
 from byeglasses.networks.recognizers import load_recognizer
 from byeglasses.networks.tensors import choose_device
 from byeglasses.pipeline.job import Job
@@ -41,6 +42,7 @@ def plain_forward(file: str) -> Figures:
 
 def training(batch: str) -> Figures:
     """The trainer that the `train` stage and the trials run, on this workspace's settings."""
+    keep_freed_memory()
     workspace = Workspace.here()
     settings = override(workspace.settings(), {"train.batch": int(batch)}, "bench")
     trainer, waits = Job(workspace, settings, "bench", DEVICE).trainer, []

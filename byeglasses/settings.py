@@ -107,7 +107,7 @@ class Lambdas(Section):
 class Variant:
     """How a row of the ablation differs from the complete model."""
 
-    generator: Literal["byeglassesgan", "pix2pix", "compact"] = "byeglassesgan"
+    generator: str = "byeglassesgan"  # a key of GENERATORS
     masks: tuple[str, ...] = ("glasses", "face")  # what the segmentation decoder predicts
     guided: bool = True  # skip connections from the segmentation decoder to the face decoder
     without: tuple[str, ...] = ()  # terms of equation 8 that are left out
@@ -118,10 +118,8 @@ VARIANTS = {
     "B": Variant(guided=False),
     "C": Variant(),
     "no-ie": Variant(without=("identity", "features")),
-    "no-sd": Variant(masks=(), guided=False, without=("segmentation", "segmentation_real")),
-    "pix2pix": Variant(
-        "pix2pix", (), False, ("gan_local", "l1_local", "segmentation", "segmentation_real", "identity")
-    ),
+    "no-sd": Variant(masks=(), guided=False),
+    "pix2pix": Variant("pix2pix", (), False, ("gan_local", "l1_local", "identity")),
     "compact": Variant("compact", ("glasses", "covered")),
 }
 

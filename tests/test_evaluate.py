@@ -8,6 +8,7 @@ from support import browser, face, fails, meglass, rof, save, succeeds
 import byeglasses
 from byeglasses.faces.photos import read_photo
 from byeglasses.files import file_hash, read_json
+from byeglasses.synthesis.occlusions import OCCLUSIONS
 
 DLIB = ("--detector", "dlib")
 

@@ -1,11 +1,14 @@
 import pytest
 import torch
+from support import hopper
 
+from byeglasses import Remover
 from byeglasses.config import override
 from byeglasses.errors import DivergedError, UserError
-from byeglasses.networks.generators import load_generator
+from byeglasses.networks.generators import GENERATORS, load_generator
 from byeglasses.pipeline.job import Job
 from byeglasses.pipeline.workspace import Workspace
+from byeglasses.settings import VARIANTS, Variant
 from byeglasses.synthesis import glasses
 from byeglasses.tables import read_table, write_table
 from byeglasses.training import losses
@@ -40,6 +43,21 @@ def test_each_variants_loss_is_equation_8_over_its_terms(scratch, variant, terms
     assert found.keys() == terms | {f"critic_{term}" for term in terms if "gan" in term} | {"total"}
     weights = {"l1_global": 100, "l1_local": 200, "segmentation": 3, "identity": 5}
     assert found["total"].item() == pytest.approx(sum(weights.get(t, 1) * found[t].item() for t in terms))
+
+
+class Mine(torch.nn.Conv2d):
+    def forward(self, x):
+        return x + super().forward(x), None
+
+
+def test_a_users_own_term_and_generator_train_and_remove(scratch, monkeypatch):
+    monkeypatch.setitem(GENERATORS, "mine", lambda model: Mine(3, 3, 1))
+    monkeypatch.setitem(VARIANTS, "mine", Variant("mine", masks=()))
+    monkeypatch.setitem(losses.PLAIN_TERMS, "l1_local", lambda outcome: outcome.fake.mean() * 0 + 7)
+    changes = {"variant": "mine"}
+    found = trainer(scratch, changes).train_step()
+    assert found["l1_local"] == 7 and "segmentation" not in found
+    assert (Remover(fit(scratch, "run", 2, changes), "dlib")(hopper()).pixels != hopper()).any()
 
 
 def test_the_identity_gradient_is_not_negligible(scratch):

@@ -8,6 +8,7 @@ import click
 
 from byeglasses.cli.options import EXISTING, FILE, NEW_FILE, NEW_FOLDER, detector_option, weights_file
 from byeglasses.errors import UserError
+from byeglasses.memory import keep_freed_memory
 from byeglasses.settings import DetectorName, Evaluate, FidWeights
 
 if TYPE_CHECKING:
@@ -204,6 +205,7 @@ def _scorer(settings: Evaluate, detector: DetectorName | None, no_cache: bool) -
     from byeglasses.networks.tensors import choose_device
     from byeglasses.store import cache_folder
 
+    keep_freed_memory()
     cache = None if no_cache else cache_folder() / "vectors.db"
     return Scorer(settings, detector or best_detector(), cache, choose_device())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from byeglasses.cli.options import EXISTING, FILE, NEW_FOLDER
+from byeglasses.memory import keep_freed_memory
 
 STAGES = ("ingest", "align", "parse", "pool", "synthesize", "search", "ablate", "train", "evaluate", "report")
 NETWORKS = ("bisenet", "resnet34", "mobilefacenet")
@@ -45,6 +46,7 @@ def stage(name: str) -> None:
     from byeglasses.pipeline.optional import run_optional
     from byeglasses.pipeline.workspace import Workspace
 
+    keep_freed_memory()
     workspace = Workspace.enter()
     settings = workspace.settings()
     if name in NETWORKS:

@@ -1,5 +1,6 @@
 """Build a generator from its settings, and save and load its weights."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
@@ -15,17 +16,21 @@ from byeglasses.networks.weights import load_weights, save_weights
 from byeglasses.settings import VARIANTS, Model
 
 
-def build_generator(model: Model) -> nn.Module:
-    """A module from (N, 3, H, W) in [-1, 1] to the same without glasses, and mask logits or None."""
+def _byeglassesgan(model: Model) -> nn.Module:
     variant = VARIANTS[model.variant]
-    generator: nn.Module
-    if variant.generator == "pix2pix":
-        generator = Pix2Pix(model.width, window_of(model).height, model.residual)
-    elif variant.generator == "compact":
-        generator = Compact(model.width, (window_of(model).height, model.size))
-    else:
-        generator = ByeGlassesGAN(model.width, len(variant.masks), variant.guided, model.residual)
-    return generator.to(memory_format=torch.channels_last)
+    return ByeGlassesGAN(model.width, len(variant.masks), variant.guided, model.residual)
+
+
+# Each builds a module from (N, 3, H, W) in [-1, 1] to the same without glasses, and mask logits or None.
+GENERATORS: dict[str, Callable[[Model], nn.Module]] = {
+    "byeglassesgan": _byeglassesgan,
+    "pix2pix": lambda model: Pix2Pix(model.width, window_of(model).height, model.residual),
+    "compact": lambda model: Compact(model.width, (window_of(model).height, model.size)),
+}
+
+
+def build_generator(model: Model) -> nn.Module:
+    return GENERATORS[VARIANTS[model.variant].generator](model).to(memory_format=torch.channels_last)
 
 
 def mask_logits(generator: nn.Module, x: Tensor) -> Tensor | None:

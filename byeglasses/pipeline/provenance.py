@@ -25,7 +25,16 @@ WEIGHTS_SETTINGS = ("init", "extractor")  # of `train`: they name files
 # Settings that change how far or where a run goes, but not the weights at any step.
 _NOT_IN_THE_WEIGHTS = ("steps", "trial_steps", "checkpoint_every", "device", "compile", "weak_extractor")
 # Their part in a result is the values that they hand over, and those are hashed.
-PLUMBING = {"__init__.py", "config.py", "errors.py", "files.py", "settings.py", "store.py", "workspace.py"}
+PLUMBING = {
+    "__init__.py",
+    "config.py",
+    "errors.py",
+    "files.py",
+    "memory.py",
+    "settings.py",
+    "store.py",
+    "workspace.py",
+}
 
 DataHashes = dict[str, str]
 

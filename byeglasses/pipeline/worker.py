@@ -11,6 +11,7 @@ import torch
 from ray import tune
 
 from byeglasses.errors import DivergedError, UserError
+from byeglasses.memory import keep_freed_memory
 from byeglasses.networks.tensors import choose_device
 from byeglasses.pipeline.job import Job
 from byeglasses.pipeline.order import Order
@@ -25,6 +26,7 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict[str, Order]) -> None:
         threads = max(1, int(ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))
+        keep_freed_memory()
         torch.set_num_threads(threads)
         cv2.setNumThreads(threads)
         self._work = _work(config["order"], choose_device("auto" if ray.get_gpu_ids() else "cpu"))

@@ -35,40 +35,45 @@ def photograph(scenes: Sequence[Tensor], eye_distance: Tensor | float, dice: Dic
 
 def soften(layers: Tensor, dice: Dice) -> Tensor:
     """A frame that is sharper than its face would be found by that alone, and a real one is not."""
-    blurred = F.conv2d(
-        layers, layers.new_full((layers.shape[1], 1, 3, 3), 1 / 9), padding=1, groups=layers.shape[1]
-    )
-    frame, lens = torch.lerp(layers, blurred, (dice.uniform(0, 1.6) * dice.chance(0.7)).clamp(max=1)).split(
-        [4, 1], 1
-    )
-    return torch.cat([frame * (1 - dice.uniform(0, 0.45) * dice.chance(0.3)), lens], 1)
+    padded = F.pad(layers, (1, 1, 1, 1))
+    rows = (padded[:, :, :-2] + padded[:, :, 1:-1]).add_(padded[:, :, 2:])
+    nine = (rows[..., :-2] + rows[..., 1:-1]).add_(rows[..., 2:])
+    blur = (dice.uniform(0, 1.6) * dice.chance(0.7)).clamp(max=1)
+    softened = nine.mul_(blur / 9).addcmul_(layers, 1 - blur)
+    softened[:, :4] *= 1 - dice.uniform(0, 0.45) * dice.chance(0.3)  # the frame, and not the lens
+    return softened
 
 
 def smear_colour(picture: Tensor, bare: Tensor, dice: Dice) -> Tensor:
     """JPEG keeps colour at a lower resolution. The face has been through that already, the glasses not."""
-    colour = picture - bare - grey(picture - bare)
+    colour = picture - bare
+    colour -= grey(colour)
     smeared = F.interpolate(F.avg_pool2d(colour, 4), scale_factor=4, mode="bilinear")
-    return (picture + (smeared - colour) * dice.chance(0.75)).clamp(0, 1)
+    return smeared.sub_(colour).mul_(dice.chance(0.75)).add_(picture).clamp_(0, 1)
 
 
 def grey(pictures: Tensor) -> Tensor:
     red, green, blue = pictures.split(1, -3)
-    return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
+    return (red * _LUMA[0]).add_(green, alpha=_LUMA[1]).add_(blue, alpha=_LUMA[2])
 
 
 def _resampling(size: int, scale: Tensor, softness: Tensor, sharpening: Tensor) -> tuple[Tensor, Tensor]:
     """Two (N, 1, size, size) matrices: to a smaller picture in the corner of the canvas, and back."""
     index = torch.arange(size, device=scale.device)
-    apart = (index[:, None] - ((index + 0.5) * scale - 0.5)).abs()  # sensor pixel by window pixel
+    apart = (index[:, None] - ((index + 0.5) * scale - 0.5)).abs_()  # sensor pixel by window pixel
+    squared = apart.square()
 
     def gaussian(sigma: Tensor) -> Tensor:
-        return F.normalize((-0.5 * (apart / sigma).square()).clamp(min=-30).exp(), p=1, dim=3, eps=1e-30)
+        return (squared * (-0.5 / sigma**2)).clamp_(min=-30).softmax(3)
 
-    shrink = torch.lerp(gaussian(softness + 0.6), gaussian(softness), 1 + sharpening)
-    d = apart.clamp(max=2)  # OpenCV's cubic, which alignment enlarges small photos with
-    cubic = torch.where(d < 1, (1.25 * d - 2.25) * d * d + 1, -0.75 * (d - 1) * (d - 2) ** 2)
-    cubic = cubic * (index[:, None] < size * scale)
-    return shrink, (cubic / cubic.sum(2, keepdim=True)).mT
+    shrink = gaussian(softness + 0.6).lerp_(gaussian(softness), 1 + sharpening)
+    # OpenCV's cubic, which alignment enlarges small photos with. Each piece is zero beyond its own reach.
+    far, near = apart.clamp(1, 2).sub_(2), apart.clamp_(max=1)
+    cubic = (
+        (near * 1.25).sub_(2.25).mul_(near).mul_(near).add_(1).addcmul_(far.square(), far + 1, value=-0.75)
+    )
+    cubic *= index[:, None] < size * scale
+    return shrink, cubic.div_(cubic.sum(2, keepdim=True)).mT
 
 
 def _apply(rows: Tensor, pictures: Tensor, columns: Tensor) -> Tensor:
@@ -85,7 +90,7 @@ def _compress(pictures: Tensor, coarseness: Tensor) -> Tensor:
     blocks = grey(pictures)[:, :, 0].unfold(2, _BLOCK, _BLOCK).unfold(3, _BLOCK, _BLOCK).flatten(4)
     coefficients, step = blocks @ waves.T, steps * coarseness  # (2, N, h, w, 64)
     error = ((coefficients / step).round() * step - coefficients) @ waves
-    return (pictures + F.pixel_shuffle(error.movedim(4, 2), _BLOCK)).clamp_(-0.5, 0.5)
+    return pictures.add_(F.pixel_shuffle(error.movedim(4, 2), _BLOCK)).clamp_(-0.5, 0.5)
 
 
 @cache

@@ -13,7 +13,7 @@ from byeglasses.faces.photos import Pixels
 from byeglasses.networks.tensors import to_pixels, to_tensor
 from byeglasses.settings import Synthesize
 from byeglasses.synthesis import optics
-from byeglasses.synthesis.dice import Dice
+from byeglasses.synthesis.dice import roll
 from byeglasses.synthesis.frames import draw_glasses
 from byeglasses.synthesis.glasses import layers
 from byeglasses.synthesis.wearing import composite, place
@@ -75,9 +75,9 @@ def glasses(dark: bool, photo: Pixels, points: Points, seed: int) -> tuple[Pixel
     native = EYES.width / np.hypot(*EYES.fit(points)[0, :2])
     window = EYES.resized(int(np.clip(native // 64 * 64, EYES.width, _LARGEST)))
     fit, before = window.fit(points), window.crop(photo, points)
-    bare, dice = to_tensor([before]).contiguous(), partial(Dice, [seed], device=torch.device("cpu"))
+    bare, dice = to_tensor([before]).contiguous(), roll([seed])
     canvas = torch.from_numpy(stack).permute(2, 0, 1)[None]
-    worn = place(canvas, pair.eyes[None], transform(points[:2], fit)[None], bare, dice("fit"))
+    worn = place(canvas, pair.eyes[None], transform(points[:2], fit)[None], bare, dice["fit"])
     after = to_pixels(composite(bare, worn, Synthesize(tint=False), dice)[0])[0]
     opacity = worn.opacity[0, 0].numpy()
     colour = after - before * (1 - opacity[..., None])  # whatever is not the photo showing through

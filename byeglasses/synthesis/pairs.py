@@ -14,7 +14,7 @@ from byeglasses.faces.photos import Pixels, decode
 from byeglasses.networks.tensors import to_tensor
 from byeglasses.settings import Synthesize
 from byeglasses.synthesis import camera, optics
-from byeglasses.synthesis.dice import Dice
+from byeglasses.synthesis.dice import roll
 from byeglasses.synthesis.glasses import layers
 from byeglasses.synthesis.real import RealPhotos
 from byeglasses.synthesis.wearing import composite, place
@@ -55,10 +55,7 @@ class Renderer:
 
     def __call__(self, recipes: np.ndarray, masks: Collection[str] = ("face",)) -> Pairs:
         """The face shape is read only if `masks` names it."""
-
-        def dice(effect: str) -> Dice:
-            return Dice(recipes["seed"], effect, self._device)
-
+        dice = roll(recipes["seed"], self._device)
         moves = [self._move(seed) for seed in recipes["seed"]]
         faces = [decode(self._images[index].as_py()) for index in recipes["face"]]
         bare = self._crops(faces, moves)
@@ -66,20 +63,20 @@ class Renderer:
         eyes = np.stack(list(map(transform, eyes, moves)))
 
         chosen = self._pool[torch.from_numpy(recipes["glasses"].astype(np.int64))]
-        chosen = chosen * (dice("unworn").chance(1 - self._effects.unworn) / 255)
+        chosen = chosen * (dice["unworn"].chance(1 - self._effects.unworn) / 255)
         if self._effects.soften:
-            chosen = camera.soften(chosen, dice("soften"))
-        worn = place(chosen, self._anchors[recipes["glasses"]], eyes, bare, dice("fit"))
+            chosen = camera.soften(chosen, dice["soften"])
+        worn = place(chosen, self._anchors[recipes["glasses"]], eyes, bare, dice["fit"])
         picture, covered = composite(bare, worn, self._effects, dice)
         if self._effects.soften:
-            picture = camera.smear_colour(picture, bare, dice("smear"))
+            picture = camera.smear_colour(picture, bare, dice["smear"])
         found = {"glasses": optics.coverage(worn), "covered": covered}
         if "face" in masks:
             shapes = [decode(self._shapes[index].as_py()) for index in recipes["face"]]
             found["face"] = self._crops(shapes, moves) > 0.5
 
         if self._effects.camera:
-            picture, bare = camera.photograph([picture, bare], worn.eye_distance, dice("camera"))
+            picture, bare = camera.photograph([picture, bare], worn.eye_distance, dice["camera"])
             for index in np.flatnonzero(recipes["seed"] % 2):
                 moves[index] = chain(moves[index], self.window.mirror)
                 for pictures in (picture, bare, *found.values()):
@@ -88,7 +85,7 @@ class Renderer:
 
     def _move(self, seed: int) -> Matrix:
         """Into the window, as far off as a detector's points are on a face with glasses."""
-        return self.window.fit(FACE.shaken(np.random.default_rng(seed), self._effects.jitter).points)
+        return self.window.fit(FACE.shaken(np.random.default_rng([seed, 1]), self._effects.jitter).points)
 
     def _crops(self, pictures: Sequence[Pixels], moves: Sequence[Matrix]) -> Tensor:
         size = self.window.width, self.window.height

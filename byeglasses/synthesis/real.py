@@ -1,5 +1,7 @@
 """Training photos as they were taken, for the losses that no synthetic pair can speak for."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,7 @@ from byeglasses.faces.geometry import EYES, FACE, Template, chain, warp
 from byeglasses.faces.photos import Pixels, decode
 from byeglasses.networks.tensors import to_tensor
 from byeglasses.synthesis import camera
-from byeglasses.synthesis.dice import Dice
+from byeglasses.synthesis.dice import roll
 from byeglasses.synthesis.glasses import layers
 from byeglasses.synthesis.optics import MASK_LEVEL
 from byeglasses.tables import row_at
@@ -26,6 +28,7 @@ class RealPhotos:
         self._training, self._has_glasses = faces["split"].to_numpy() == "train", faces["glasses"].to_numpy()
         rows = {name: row for row, name in enumerate(faces["name"].to_pylist()) if self._training[row]}
         self.donors = [(n, rows[name]) for n, name in enumerate(pool["name"].to_pylist()) if name in rows]
+        self._donor = cache(self._read_donor)
 
     def sample(self, glasses: bool, count: int, rng: Generator) -> Tensor:
         """Faces with real glasses, or with none."""
@@ -42,15 +45,19 @@ class RealPhotos:
         stacks, size = [], (self._window.width, self._window.height)
         for cutout, row in rng.choice(self.donors, count).tolist():
             move = self._window.shaken(rng, _JITTER * FACE.width / EYES.width).fit(FACE.points)
-            masks = layers(row_at(self._pool, cutout))[..., 3:].astype(np.float32)
+            face, masks = self._donor(cutout, row)
             masks = warp(masks, chain(FACE.fit(EYES.points), move), *size, cv2.BORDER_CONSTANT)
-            stack = np.dstack([warp(self._face(row), move, *size), masks * 255])
+            stack = np.dstack([warp(face, move, *size), masks])
             stacks.append(stack[:, :: rng.choice([-1, 1])])
         photos, opacity, lens = to_tensor(stacks, self._device).split([3, 1, 1], 1)
-        dice = Dice(rng.integers(2**63, size=count), "camera", self._device)
+        dice = roll(rng.integers(2**63, size=count), self._device)["camera"]
         (photos,) = camera.photograph([photos], self._window.eye_distance, dice)
         covers = {"glasses": opacity + lens, "covered": opacity}
         return photos, {name: (cover > MASK_LEVEL).float() for name, cover in covers.items()}
+
+    def _read_donor(self, cutout: int, row: int) -> tuple[Pixels, Pixels]:
+        """The face, and its cut-out's opacity and lenses."""
+        return self._face(row), (layers(row_at(self._pool, cutout))[..., 3:] * 255).round().astype(np.uint8)
 
     def _face(self, row: int) -> Pixels:
         return decode(self._images[row].as_py())

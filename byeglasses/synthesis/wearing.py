@@ -1,6 +1,6 @@
 """Put glasses on faces, a batch at a time (section 4). Pictures are (N, C, H, W) in [0, 1]."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -39,22 +39,22 @@ def place(canvases: Tensor, anchors: np.ndarray, eyes: np.ndarray, bare: Tensor,
 
 
 def composite(
-    bare: Tensor, worn: Worn, effects: Synthesize, dice: Callable[[str], Dice]
+    bare: Tensor, worn: Worn, effects: Synthesize, dice: Mapping[str, Dice]
 ) -> tuple[Tensor, Tensor]:
     """The face with its glasses, and where they leave next to nothing of it to see."""
     picture, covered = bare, worn.opacity > MASK_LEVEL
     if effects.shadow:
-        picture = optics.shadow(picture, worn, dice("shadow"))
+        picture = optics.shadow(picture, worn, dice["shadow"])
     if effects.refraction:
-        picture = optics.refract(picture, worn, dice("refraction"))
+        picture = optics.refract(picture, worn, dice["refraction"])
     if effects.fringes:
-        picture = optics.fringes(picture, worn, dice("fringes"))
+        picture = optics.fringes(picture, worn, dice["fringes"])
     if effects.tint:
-        passed = optics.tint(worn, dice("tint"))
+        passed = optics.tint(worn, dice["tint"])
         picture, covered = picture * passed, covered | (passed[:, 1:2] < _DARK)
     picture = torch.addcmul(worn.colour, picture, 1 - worn.opacity)
     if effects.glare:
-        picture = optics.glare(picture, worn, dice("glare"))
+        picture = optics.glare(picture, worn, dice["glare"])
     # On a black-and-white photo the glasses have no colour either.
     coarse = bare[..., ::4, ::4]
     colourful = ((coarse - camera.grey(coarse)).abs().mean((1, 2, 3), keepdim=True) * 100).clamp(max=1)

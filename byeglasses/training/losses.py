@@ -32,7 +32,8 @@ class Outcome:
 def weights_of(settings: Train) -> dict[str, float]:
     """Equation 8's lambdas, for the terms that are in use."""
     assert isinstance(settings.lambdas, Lambdas), "the pipeline puts the search's winner in"
-    dropped = VARIANTS[settings.variant].without
+    variant = VARIANTS[settings.variant]
+    dropped = variant.without + (() if variant.masks else ("segmentation", "segmentation_real"))
     weights = {
         name: value for name, value in asdict(settings.lambdas).items() if value and name not in dropped
     }
