@@ -1,8 +1,10 @@
 """Atomic writes and content hashes."""
 
 import csv
+import errno
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,17 +14,25 @@ from typing import Any
 
 from byeglasses.errors import UserError
 
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or a folder at. It becomes `target` only if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
-        draft = Path(scratch, target.name)
-        yield draft
-        if draft.is_dir() and target.is_dir():
-            shutil.rmtree(target)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            if draft.is_dir() and target.is_dir():
+                shutil.rmtree(target)
+            draft.replace(target)
+    except OSError as error:
+        # A failed write names no file, or the draft, which the user has never heard of.
+        if error.errno in _WRITE_ERRORS and ".writing-" in str(error.filename or ".writing-"):
+            raise OSError(error.errno, os.strerror(error.errno), str(target)) from error
+        raise
 
 
 def require_empty(folder: Path) -> None:

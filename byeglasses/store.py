@@ -25,6 +25,9 @@ class Pretrained:
     url: str | None = None
     hub: tuple[str, str] | None = None  # Hugging Face repository and file
 
+    def is_at(self, path: Path) -> bool:
+        return not self.sha256 or file_hash(path) == self.sha256
+
     @property
     def source(self) -> str:
         return f"huggingface.co/{self.hub[0]} ({self.hub[1]})" if self.hub else self.url or "its makers"
@@ -92,7 +95,8 @@ def fetch(model: Pretrained) -> Path:
     try:
         with atomic(cached) as draft:
             _download(model, draft)
-            _verify(model, draft)
+            if not model.is_at(draft):
+                raise UserError("the download was cut short or is another file.")
     except (OSError, EOFError, HTTPException, UserError) as error:
         raise UserError(
             f"The model {model.name} is missing: {str(error).strip().splitlines()[0]}\n"
@@ -104,7 +108,7 @@ def fetch(model: Pretrained) -> Path:
 
 @cache
 def _verify(model: Pretrained, path: Path) -> None:
-    if model.sha256 and file_hash(path) != model.sha256:
+    if not model.is_at(path):
         raise UserError(f"{path} is damaged or is not {model.name}: its SHA-256 should be {model.sha256}.")
 
 

@@ -160,5 +160,5 @@ def test_an_unreachable_server_is_reported(scratch, monkeypatch):
 
 
 def test_two_runs_in_one_workspace(scratch):
-    with Tracker(Workspace(scratch)).session("train"):
+    with Tracker(Workspace(scratch)).final_session():
         assert "already running" in fails("stage", "train")

@@ -7,7 +7,7 @@ import click
 from byeglasses.cli import benchmarks, experiments, photos
 from byeglasses.errors import UserError
 
-_EXTRAS = dict.fromkeys(("filelock", "matplotlib", "mlflow", "optuna", "ray", "requests"), "pipeline")
+_EXTRAS = dict.fromkeys(("dvc", "filelock", "matplotlib", "mlflow", "optuna", "ray", "requests"), "pipeline")
 _EXTRAS |= dict.fromkeys(("onnx", "onnxscript"), "export")
 
 

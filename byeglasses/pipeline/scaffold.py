@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from byeglasses.settings import NONE, Settings
 
 _PACKAGE = Path(byeglasses.__file__).parent
 # A wheel carries copies of the checkout's own files.
-_TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
+_IN_WHEEL = (_PACKAGE / "template").is_dir()
+_TEMPLATE = _PACKAGE / "template" if _IN_WHEEL else _PACKAGE.parent
 _FILES = (
     "dvc.yaml",
     "params.yaml",
@@ -40,6 +42,7 @@ _USERS_OWN = (
 
 
 def create_workspace(folder: Path) -> None:
+    import_module("dvc")  # or say which extra is missing, before anything is made
     if taken := [name for name in (*_FILES, ".dvc") if (folder / name).exists()]:
         raise UserError(f"{folder} already has {taken[0]}. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -51,11 +54,15 @@ def create_workspace(folder: Path) -> None:
             raise UserError(f"`{' '.join(command[-3:-1])}` failed in {folder}: {done.stderr.strip()}")
     for name in (*_FILES, ".dvc/config"):
         (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(_TEMPLATE / name, folder / name)
+        shutil.copyfile(_TEMPLATE / (name.lstrip(".") if _IN_WHEEL else name), folder / name)
     ignore = folder / ".gitignore"
     write_text(ignore, (ignore.read_text("utf-8") + "\n" if ignore.exists() else "") + _IGNORED)
     _edit(folder / "params.yaml", {"code": _PACKAGE.as_posix()})
     apply_preset(Workspace(folder), "sample", {})
+    if not str(folder.absolute()).isascii():
+        print(
+            "DVC's queue and --temp fail in a workspace whose path is not ASCII. All else works here."
+        )
 
 
 def apply_preset(workspace: Workspace, name: str, paths: Mapping[str, Path]) -> list[str]:

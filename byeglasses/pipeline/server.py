@@ -12,7 +12,7 @@ from byeglasses.pipeline.workspace import Workspace
 
 
 def tracking_uri(workspace: Workspace) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(workspace.root / 'mlflow.db').as_posix()}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(workspace.home / 'mlflow.db').as_posix()}"
 
 
 def check_reachable(uri: str) -> None:

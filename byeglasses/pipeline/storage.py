@@ -115,7 +115,7 @@ def pack(workspace: Workspace, storage: Storage, trials: list[Settings]) -> Parc
         write_json(files[f"models/{name}.yaml"], asdict(steps) | {"file": f"{name}.onnx"})
 
     files[_CACHE] = workspace.state("outbox/cache.db")  # the reference embeddings and features
-    with atomic(files[_CACHE]) as draft, closing(sqlite3.connect(workspace.root / _CACHE)) as cache:
+    with atomic(files[_CACHE]) as draft, closing(sqlite3.connect(workspace.home / _CACHE)) as cache:
         cache.execute("VACUUM INTO ?", [str(draft)])
 
     parcel, stored = (

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -37,7 +37,7 @@ class Tracker:
             self.client = MlflowClient(uri, uri)
             experiment = self.client.get_experiment_by_name(EXPERIMENT)
             # A server keeps artifacts where it was told to. A database would use the current folder.
-            artifacts = None if uri.startswith("http") else (workspace.root / "mlartifacts").as_uri()
+            artifacts = None if uri.startswith("http") else (workspace.home / "mlartifacts").as_uri()
             self.experiment = (
                 experiment.experiment_id
                 if experiment
@@ -50,9 +50,10 @@ class Tracker:
     @contextmanager
     def session(self, name: str) -> Iterator[None]:
         """Hold the workspace's lock on `name`. No run opened inside stays running, even after `kill -9`."""
-        self._tags["owner"] = owner = fingerprint(platform.node(), str(self.workspace.root), name)
+        self._tags["owner"] = owner = fingerprint(platform.node(), str(self.workspace.home), name)
+        queued = self.workspace.home != self.workspace.root  # then it waits its turn
         try:
-            lock = FileLock(self.workspace.state(f"{fingerprint(name)}.lock")).acquire(timeout=0)
+            lock = FileLock(self.workspace.state(f"{fingerprint(name)}.lock")).acquire(-1 if queued else 0)
         except Timeout:
             raise UserError(
                 f"'{name}' is already running in this workspace. Wait for it, or stop it."
@@ -66,6 +67,11 @@ class Tracker:
                 raise
             finally:
                 self._close_all(owner, "interrupted")
+
+    def final_session(self) -> AbstractContextManager[None]:
+        """For the workspace's own model. Each queued experiment has one, so they train side by side."""
+        copy = self.workspace.root.relative_to(self.workspace.home)
+        return self.session(f"train {copy.name}".strip())
 
     def get(self, run_id: str) -> Run:
         try:

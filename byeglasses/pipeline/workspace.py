@@ -27,6 +27,13 @@ class Workspace:
         os.chdir(workspace.root)
         return workspace
 
+    @property
+    def home(self) -> Path:
+        """Where runs are kept. DVC runs a queued experiment in a copy of the workspace, which it deletes."""
+        parts = self.root.parts
+        copied = (n for n in range(len(parts)) if parts[n : n + 3] == (".dvc", "tmp", "exps"))
+        return Path(*parts[: next(copied, None)])
+
     def settings(self) -> Settings:
         return load_settings(self.root / "params.yaml")
 
@@ -47,4 +54,4 @@ class Workspace:
 
     def state(self, name: str) -> Path:
         """Checkpoints, journals and caches. Not DVC outputs, which are deleted before a rerun."""
-        return self.root / ".byeglasses" / name
+        return self.home / ".byeglasses" / name

@@ -1,5 +1,6 @@
 """A resumable run: a folder of checkpoints, loss curves and weights, named by step."""
 
+import io
 import math
 import pickle
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from byeglasses.errors import DivergedError, UserError
-from byeglasses.files import atomic, read_json, write_json
+from byeglasses.files import read_json, write_bytes, write_json
 
 FORMAT = 1
 _POINTS_PER_CHECKPOINT = 10
@@ -63,8 +64,9 @@ def train(
         start = trainer.step
         curve = _run(trainer, min(until, (start // every + 1) * every), report)
         write_json(folder.file(trainer.step, "losses.json"), curve)
-        with atomic(folder.file(trainer.step, "checkpoint")) as draft, draft.open("wb") as stream:
-            torch.save({"format": FORMAT, "trainer": trainer.state_dict()}, stream)
+        content = io.BytesIO()  # torch's own writer hides why a write failed
+        torch.save({"format": FORMAT, "trainer": trainer.state_dict()}, content)
+        write_bytes(folder.file(trainer.step, "checkpoint"), content.getvalue())
         if not folder.weights(start).exists():  # where a run ended, a longer one may later begin
             folder.file(start, "checkpoint").unlink(missing_ok=True)
         yield trainer.step

@@ -1,6 +1,5 @@
 """Align every face, and set aside the images that cannot be used."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -13,7 +12,7 @@ from byeglasses.datasets.ingest import BENCHMARKS, open_sources
 from byeglasses.datasets.overlap import evaluated_lookalikes
 from byeglasses.errors import BadImageError, UserError
 from byeglasses.faces.photos import encode, read_photo
-from byeglasses.files import write_csv, write_json
+from byeglasses.files import atomic, write_csv, write_json
 from byeglasses.pipeline.workspace import Workspace
 from byeglasses.settings import Settings
 from byeglasses.tables import Row, each_row, read_table, write_table
@@ -35,20 +34,14 @@ def run(workspace: Workspace, settings: Settings) -> None:
             else:
                 yield row
 
-    draft, faces = workspace.state("aligning"), workspace.data("faces")
-    write_table(
-        draft,
-        align.COLUMNS,
-        accepted(align.align_all(manifest.filter(~is_benchmark), archives, settings.align.detector)),
-    )
-    if lookalikes := evaluated_lookalikes(read_table(draft)):
-        rows = enumerate(each_row(read_table(draft)))
-        reason = {"reason": "looks like a validation or test person"}
-        write_table(
-            draft, align.COLUMNS, accepted(row | reason if n in lookalikes else row for n, row in rows)
-        )
-    shutil.rmtree(faces, ignore_errors=True)
-    shutil.move(draft, faces)
+    faces, detector = workspace.data("faces"), settings.align.detector
+    with atomic(faces) as draft:
+        aligned = align.align_all(manifest.filter(~is_benchmark), archives, detector)
+        write_table(draft, align.COLUMNS, accepted(aligned))
+        if lookalikes := evaluated_lookalikes(read_table(draft)):
+            rows, reason = each_row(read_table(draft)), {"reason": "looks like a validation or test person"}
+            marked = (row | reason if n in lookalikes else row for n, row in enumerate(rows))
+            write_table(draft, align.COLUMNS, accepted(marked))
 
     originals = (
         _original(row, archives[row["source"]], rejected) for row in each_row(manifest.filter(is_benchmark))

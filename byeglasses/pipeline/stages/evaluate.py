@@ -31,7 +31,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
         # DVC needs the file even when the data has nobody to show.
         write_photo(workspace.result(name), np.zeros((2, 2, 3), np.uint8) if picture is None else picture)
 
-    with tracker.session("train"):
+    with tracker.final_session():
         run_id = tracker.open(
             trained["key"], trained["name"], settings, data_hashes(workspace), trained["tags"]
         )

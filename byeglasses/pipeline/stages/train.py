@@ -21,7 +21,7 @@ def run(workspace: Workspace, settings: Settings) -> None:
     key = run_key(settings, data)
     job = Job(workspace, settings, key, choose_device(train.device))
 
-    with tracker.session("train"):
+    with tracker.final_session():
         tags = {"variant": train.variant, "seed": str(train.seed), "device": job.device.type}
         record = {"key": fingerprint(key, train.steps), "name": f"train {train.variant}, {train.steps} steps"}
         run_id = tracker.open(record["key"], record["name"], settings, data, tags)
