@@ -1,7 +1,7 @@
 import os
 import shutil
 
-os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1", "ORT_DISABLE_TELEMETRY": "1"}
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "BYEGLASSES_STORAGE"):
     os.environ.pop(name, None)
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from functools import partial
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
@@ -46,14 +47,12 @@ def test_a_queued_experiment_leaves_its_run_in_the_workspace(scratch):
 
 
 def test_a_full_disk_is_one_message_and_the_run_carries_on_later(scratch):
-    def nearly_full():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
-
     set_params(scratch, {"train": {"width": 8, "steps": 4}})
     command = ("byeglasses", "stage", "train")
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=nearly_full)
-    assert done.returncode == 1 and "Traceback" not in done.stderr
-    assert "checkpoint: File too large" in done.stderr and ".writing" not in done.stderr
+    for room, message in ((50_000, "A database could not"), (3_000_000, "checkpoint: File too large")):
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+        done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+        assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
     assert not list(scratch.rglob("*.checkpoint"))
     run(scratch, *command)
     assert (scratch / "models/remover.safetensors").exists()

@@ -9,6 +9,7 @@ from byeglasses.errors import UserError
 
 _EXTRAS = dict.fromkeys(("dvc", "filelock", "matplotlib", "mlflow", "optuna", "ray", "requests"), "pipeline")
 _EXTRAS |= dict.fromkeys(("onnx", "onnxscript"), "export")
+_DISK_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
 class _Commands(click.Group):
@@ -29,6 +30,17 @@ class _Commands(click.Group):
             raise click.ClickException(
                 f"This command needs byeglasses installed with its `{_EXTRAS[error.name]}` extra."
             ) from error
+        except Exception as error:
+            if fault := _database_fault(error):
+                raise click.ClickException(f"A database could not be written: {fault}.") from error
+            raise
+
+
+def _database_fault(error: BaseException | None) -> BaseException | None:
+    """SQLite's own word that the disk is full or read-only, which MLflow wraps twice."""
+    while error and not getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS):
+        error = error.__cause__ or error.__context__
+    return error
 
 
 @click.group(cls=_Commands, commands=[*photos.COMMANDS, *experiments.COMMANDS, *benchmarks.COMMANDS])

@@ -25,6 +25,8 @@ class Cache:
         self._db = sqlite3.connect(path or ":memory:", timeout=120, check_same_thread=False)
         try:
             self._db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)")
+        except sqlite3.OperationalError:
+            raise  # the disk is at fault, and not the file
         except sqlite3.DatabaseError as error:
             raise UserError(f"The cache {path} cannot be used ({error}). Delete it.") from error
 

@@ -113,12 +113,18 @@ def footprint(
 
 
 def warp(
-    pixels: Pixels, matrix: Matrix, width: int, height: int, border: int = cv2.BORDER_REPLICATE
+    pixels: Pixels,
+    matrix: Matrix,
+    width: int,
+    height: int,
+    border: int = cv2.BORDER_REPLICATE,
+    enlarged: bool = False,
 ) -> Pixels:
+    """`enlarged` pixels came from a picture of the new size, so they hold nothing that could alias."""
     scale = float(np.hypot(*matrix[0, :2]))
-    if scale < 0.7:  # warpAffine does not average, so thin frames would alias
+    if scale < 0.7 and not enlarged:  # warpAffine does not average, so thin frames would alias
         small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         pixels, matrix = small, chain(resizing(1 / scale, 1 / scale), matrix)
     # Enlarging bilinearly, and later shrinking again, would blur small photos twice.
-    flags = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_LINEAR
+    flags = cv2.INTER_CUBIC if scale > 1 or enlarged else cv2.INTER_LINEAR
     return cv2.warpAffine(pixels, matrix, (width, height), flags=flags, borderMode=border)

@@ -1,10 +1,14 @@
 """ONNX Runtime, quiet and on no more threads than this process may use."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when it is imported
+
 import onnxruntime
 
 
@@ -12,7 +16,7 @@ def open_session(
     graph: Path, weights: Mapping[str, np.ndarray] | None = None
 ) -> onnxruntime.InferenceSession:
     """`weights` fill a graph that was saved without its own."""
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # on Windows
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # failures arrive as exceptions
     options.intra_op_num_threads = cv2.getNumThreads()

@@ -60,9 +60,7 @@ def create_workspace(folder: Path) -> None:
     _edit(folder / "params.yaml", {"code": _PACKAGE.as_posix()})
     apply_preset(Workspace(folder), "sample", {})
     if not str(folder.absolute()).isascii():
-        print(
-            "DVC's queue and --temp fail in a workspace whose path is not ASCII. All else works here."
-        )
+        print("DVC's queue and --temp fail in a workspace whose path is not ASCII. All else works here.")
 
 
 def apply_preset(workspace: Workspace, name: str, paths: Mapping[str, Path]) -> list[str]:

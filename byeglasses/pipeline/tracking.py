@@ -33,7 +33,8 @@ class Tracker:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, uri = workspace, tracking_uri(workspace)
         check_reachable(uri)
-        with FileLock(workspace.state("mlflow.lock")):  # first opens race to make the database
+        self._creating = FileLock(workspace.state("mlflow.lock"))  # or two processes race to make one thing
+        with self._creating:
             self.client = MlflowClient(uri, uri)
             experiment = self.client.get_experiment_by_name(EXPERIMENT)
             # A server keeps artifacts where it was told to. A database would use the current folder.
@@ -137,8 +138,9 @@ class Tracker:
 
     def register(self, run_id: str) -> str:
         """Put the run's weights, a folder of safetensors, in the model registry. Return their URI."""
-        if not self.client.search_registered_models(f"name = '{MODEL}'"):
-            self.client.create_registered_model(MODEL)
+        with self._creating:
+            if not self.client.search_registered_models(f"name = '{MODEL}'"):
+                self.client.create_registered_model(MODEL)
         versions = self.client.search_model_versions(f"name = '{MODEL}' and run_id = '{run_id}'")
         source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         version = versions[0] if versions else self.client.create_model_version(MODEL, source, run_id)

@@ -29,8 +29,8 @@ class Patch:
         if not box.size:
             return photo
         height, width = box.shape[:2]
-        detail = box - warp(self.before.astype(np.float32), to_box, width, height)
-        edit = warp(self.change, to_box, width, height, cv2.BORDER_CONSTANT)
+        detail = box - warp(self.before.astype(np.float32), to_box, width, height, enlarged=True)
+        edit = warp(self.change, to_box, width, height, cv2.BORDER_CONSTANT, enlarged=True)
         replaced = warp(self.replaced, to_box, width, height, cv2.BORDER_CONSTANT).clip(0, 1)[..., None]
         if np.hypot(*to_box[0, :2]) > _FINE:
             edit += replaced * self._grain(detail, to_box)
