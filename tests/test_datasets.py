@@ -43,6 +43,12 @@ def test_celeba_attributes_as_people_save_them(tmp_path, name, text):
     assert [r.glasses for r in celeba.read(Archive(celeba_with(tmp_path, name, text)))] == [True, False]
 
 
+def test_a_heading_in_two_words_does_not_shift_the_columns(tmp_path):
+    text = "Bald Eyeglasses Wearing Hat\n000001.jpg -1 1 -1\n000002.jpg 1 -1 1\n"
+    with pytest.raises(UserError, match="line 2"):
+        celeba.read(Archive(celeba_with(tmp_path, "list_attr_celeba.txt", text)))
+
+
 def test_a_broken_celeba_line_is_named(tmp_path):
     with pytest.raises(UserError, match="line 3"):
         celeba.read(

@@ -11,6 +11,7 @@ from byeglasses.faces.photos import is_photo
 T = TypeVar("T")
 
 _CELL = re.compile(r"""[^\s,;|"']+""")  # no name or value in these lists holds a separator
+_IMAGE = re.compile("image|img|file|name|photo|path|id$")
 
 
 def lines(archive: Archive, name: str) -> Iterator[tuple[int, list[str]]]:
@@ -27,19 +28,20 @@ def read_columns(
 
     Lines that name no image are titles, counts or the header. With no header, `columns` follow the name.
     """
-    offsets: Sequence[int] = range(-len(columns), 0)  # from the right: the official header omits the name
-    width, values = len(columns) + 1, {}
+    header, values = list(columns), {}
     for number, cells in lines(archive, name):
         image = next((cell for cell in cells if is_photo(cell)), None)
         if image is None:
-            header = [cell.lower() for cell in cells]
-            if set(columns) <= set(header):
-                offsets, width = [header.index(column) - len(header) for column in columns], len(header)
+            names = [cell.lower() for cell in cells]
+            if set(columns) <= set(names):
+                header = names
             continue
         try:
-            if len(cells) not in (width, width + 1):
+            # The official header has no name for the first column. A heading in two words could pass for one.
+            named = dict(zip(["image", *header] if len(cells) > len(header) else header, cells, strict=True))
+            if not any(cell == image and _IMAGE.search(key) for key, cell in named.items()):
                 raise ValueError
-            values[stem(image)] = parse([cells[offset] for offset in offsets])
+            values[stem(image)] = parse([named[column] for column in columns])
         except (ValueError, KeyError) as error:
             raise UserError(
                 f"{archive.root / name}, line {number}: expected an image and its {', '.join(columns)}, "

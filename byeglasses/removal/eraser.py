@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 
 from byeglasses.errors import DivergedError
-from byeglasses.faces.geometry import Matrix, Points, window_of
+from byeglasses.faces.geometry import EYES, Matrix, Points, Template, window_of
 from byeglasses.faces.photos import Pixels
 from byeglasses.networks.masks import blanked, named_masks
 from byeglasses.removal.engines import Engine, load_engine
 from byeglasses.removal.patch import Patch
-from byeglasses.removal.zones import Zones
 from byeglasses.settings import VARIANTS
 
 _CHANGE = (4, 12)  # grey levels of change from which the output starts to replace the photo, and fully does
-_WORN = 0.4  # the least evidence of glasses; chosen on the validation people and ORL
+# Brows and lids can pass for glasses, but not surely over this area, in square eye distances.
+_SURE, _WORN = 0.9, 0.12  # chosen on the validation people and ORL
 _HIDDEN = 0.2  # an eye is invented when less than this share of it shows through
 _BATCH = 4
 
@@ -28,7 +28,7 @@ class Eraser:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self.window = engine, window_of(engine.model)
-        self._zones = Zones(self.window)
+        self._band, self._eyes = _band(self.window), _eyes(self.window)
 
     @staticmethod
     def of(engine: Engine) -> "Eraser":
@@ -71,14 +71,14 @@ class Eraser:
         reach = self.window.eye_distance / 45
         change = cv2.GaussianBlur(cv2.absdiff(before, after).max(2).astype(np.float32), (0, 0), reach)
         changed = cv2.GaussianBlur(np.clip((change - _CHANGE[0]) / np.ptp(_CHANGE), 0, 1), (0, 0), reach)
-        changed *= self._zones.band
+        changed *= self._band
         edit = (after.astype(np.float32) - before) * changed[..., None]
         hidden = self._light(before, after) < _HIDDEN
         return Patch(fit, before, edit, changed, masks.get("glasses", changed), hidden)
 
     def _light(self, before: Pixels, after: Pixels) -> float:
         """The share of the eyes' light that came through the lenses."""
-        return min(float(before[self._zones.eyes].mean() / max(after[self._zones.eyes].mean(), 1)), 1)
+        return min(float(before[self._eyes].mean() / max(after[self._eyes].mean(), 1)), 1)
 
 
 class _Blanking(Eraser):
@@ -90,9 +90,24 @@ class _Blanking(Eraser):
         return [(own + mirrored[..., ::-1]) / 2 for own, mirrored in pairs]
 
     def _patch(self, before: Pixels, after: Pixels, masks: Masks, fit: Matrix) -> Patch | None:
-        if self._zones.evidence(masks["glasses"]) < _WORN:
+        if (masks["glasses"] > _SURE).sum() < _WORN * self.window.eye_distance**2:
             return None
-        band, covered = self._zones.band, blanked(masks["covered"])
+        band, covered = self._band, blanked(masks["covered"])
         edit = (after.astype(np.float32) - before) * band[..., None]
-        shown = self._light(before, after) * (1 - covered[self._zones.eyes].mean())
+        shown = self._light(before, after) * (1 - covered[self._eyes].mean())
         return Patch(fit, before, edit, covered * band, masks["glasses"], bool(shown < _HIDDEN))
+
+
+def _band(window: Template) -> np.ndarray:
+    """1 inside the eye band, fading to 0 at its edge, in the window's pixels."""
+    rows, columns = np.indices((EYES.height, EYES.width), np.float32)
+    inside = np.minimum(np.minimum(rows, rows[::-1]), np.minimum(columns, columns[:, ::-1]))
+    size = window.width, window.height
+    return cv2.warpAffine(np.clip((inside - 1) / 4, 0, 1), window.fit(EYES.points), size)
+
+
+def _eyes(window: Template) -> np.ndarray:
+    """True on an oval over each eye."""
+    rows, columns = np.indices((window.height, window.width))
+    apart = [np.hypot((columns - x) / 0.2, (rows - y) / 0.08) for x, y in window.points[:2]]
+    return np.minimum(*apart) < window.eye_distance
