@@ -101,12 +101,12 @@ def wear(source: Path, output: Path, kind: str, seed: int, detector: DetectorNam
     from byeglasses.faces.originals import Original
     from byeglasses.faces.photos import write_photo
     from byeglasses.removal.folders import check_outputs, png_names
-    from byeglasses.synthesis.occlusions import OCCLUSIONS
 
     photos, finder, failed = _photos(source), detector or best_detector(), dict[Path, str]()
     images = {photo: output / "images" / name for photo, name in photos.items()}
     masks = {photo: output / "masks" / name for photo, name in png_names(photos).items()}
     check_outputs(photos, [*images.values(), *masks.values()])
+    from byeglasses.synthesis.occlusions import OCCLUSIONS  # imports torch, now that it has its share
 
     def work(photo: Path) -> int:
         original = Original.read(photo)
@@ -168,9 +168,10 @@ def export(output: Path, weights: str) -> None:
 
 
 def _photos(source: Path) -> dict[Path, Path]:
-    from byeglasses.removal.folders import photos_in
+    from byeglasses.removal.folders import photos_in, sharing_cores
 
     photos, others = photos_in(source)
+    click.get_current_context().with_resource(sharing_cores(len(photos)))
     if others:
         click.echo(f"Skipping what is no photo that can be read: {some([*map(str, others)], 5)}.", err=True)
     return photos

@@ -1,10 +1,13 @@
 """Work through a user's file or folder: no input is overwritten, and one bad file stops no other."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
+from unittest.mock import patch
 
 import cv2
 from tqdm import tqdm
@@ -53,6 +56,22 @@ def check_outputs(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
         planned.add(output.resolve())
 
 
+@contextmanager
+def sharing_cores(photos: int) -> Iterator[None]:
+    """Give the networks loaded inside one worker's share of the cores, since `each` runs several at once."""
+    before, share = cv2.getNumThreads(), cv2.getNumberOfCPUs() // _workers(photos)
+    cv2.setNumThreads(share)  # ONNX Runtime follows it
+    try:
+        with patch.dict(os.environ, OMP_NUM_THREADS=str(share)):  # read by torch, when it is imported
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def _workers(photos: int) -> int:
+    return min(photos, cv2.getNumberOfCPUs(), _MAX_THREADS)
+
+
 def each(photos: Iterable[Path], work: Callable[[Path], T]) -> Iterator[tuple[Path, T | BadImageError]]:
     """Yield each photo, in order, with what `work` made of it or with why it could not be read."""
 
@@ -67,7 +86,7 @@ def each(photos: Iterable[Path], work: Callable[[Path], T]) -> Iterator[tuple[Pa
             return BadImageError(str(error.strerror))
 
     files = list(photos)
-    with ThreadPoolExecutor(min(len(files), cv2.getNumThreads(), _MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(_workers(len(files))) as pool:
         results = zip(files, pool.map(attempt, files), strict=True)
         try:
             yield from tqdm(results, total=len(files), unit="photo", disable=None, delay=1)
