@@ -9,7 +9,7 @@ import numpy as np
 
 from byeglasses import store
 from byeglasses.errors import UserError
-from byeglasses.faces.geometry import FACE, Points, invert, resizing, transform
+from byeglasses.faces.geometry import FACE, Matrix, Points, chain, invert, resizing, transform
 from byeglasses.faces.landmarks import five_points, landmarks
 from byeglasses.faces.photos import Pixels
 from byeglasses.settings import DetectorName
@@ -20,6 +20,7 @@ Finder = Callable[[Pixels], list[Points]]
 _SIDES = {"yunet": (96, 320, 960), "dlib": (192, 480, 1280)}
 # YuNet's points are sharp on a face of this size. On one a third larger they cost 18 points of TAR.
 _CLOSE_UP = FACE.resized(96)
+_CLEARLY, _SYMMETRIC = 0.25, 0.4  # correlations with the mirror image; chosen on the validation people
 _PADDING = 0.2  # both detectors miss a face that fills the frame
 _finders = threading.local()  # neither may be shared between threads
 
@@ -49,7 +50,7 @@ def all_faces(photo: Pixels, detector: DetectorName) -> list[Points]:
                 found.append(face)
         if found and _size(found[0]) > min(photo.shape[:2]) / 4:  # any other face would lie on this one
             break
-    return [refine(photo, face) for face in found] if detector == "yunet" else found
+    return [_level(photo, refine(photo, face)) for face in found] if detector == "yunet" else found
 
 
 def best_detector() -> DetectorName:
@@ -83,6 +84,26 @@ def refine(photo: Pixels, points: Points) -> Points:
         return points
     nearest = min(found, key=lambda face: np.abs(face - _CLOSE_UP.points).sum())
     return transform(nearest, invert(_CLOSE_UP.fit(points)))
+
+
+def _level(photo: Pixels, points: Points) -> Points:
+    """YuNet sees a tilted head as less tilted. Turn its points if the face is then clearly more symmetric."""
+    close = cv2.cvtColor(_CLOSE_UP.crop(photo, points), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = cv2.GaussianBlur(close, (0, 0), 1.5) - cv2.GaussianBlur(close, (0, 0), 5)  # not the lighting
+
+    def turned(degrees: int) -> Matrix:
+        return cv2.getRotationMatrix2D(_CLOSE_UP.points[2].tolist(), degrees, 1)
+
+    def symmetry(degrees: int) -> float:
+        face = cv2.warpAffine(detail, turned(degrees), detail.shape)[26:82, 12:84]
+        return float(cv2.matchTemplate(face, face[:, -11:9:-1].copy(), cv2.TM_CCOEFF_NORMED).max())
+
+    scores = {degrees: symmetry(degrees) for degrees in range(-28, 29, 4)}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] < max(scores[0] + _CLEARLY, _SYMMETRIC):
+        return points
+    back = chain(invert(turned(best)), invert(_CLOSE_UP.fit(points)))
+    return transform(transform(points, _CLOSE_UP.fit(points)), back)
 
 
 def faces_at(photo: Pixels, detector: DetectorName, side: int, keep_shape: bool = False) -> list[Points]:

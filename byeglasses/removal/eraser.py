@@ -16,7 +16,7 @@ from byeglasses.settings import VARIANTS
 
 _CHANGE = (4, 12)  # grey levels of change from which the output starts to replace the photo, and fully does
 # Brows and lids can pass for glasses, but not surely over this area, in square eye distances.
-_SURE, _WORN = 0.9, 0.12  # chosen on the validation people and ORL
+_SURE, _WORN = 0.98, 0.2  # chosen on the validation people and ORL
 _HIDDEN = 0.2  # an eye is invented when less than this share of it shows through
 _BATCH = 4
 
