@@ -19,7 +19,7 @@ from byeglasses.cli.options import EXISTING, FILE, NEW_FILE
 from byeglasses.datasets import meglass
 from byeglasses.datasets.archive import Archive
 from byeglasses.faces.detect import best_detector
-from byeglasses.files import file_hash, write_json
+from byeglasses.files import file_hash, read_json, write_json
 from byeglasses.networks.extractors import ResNet34
 from byeglasses.networks.weights import save_weights
 
@@ -149,20 +149,19 @@ _PARTS = ("training", "removing", "fid", "embedding", "aligning", "starting")
 @click.option("--celeba", type=EXISTING, help="Photos to align.")
 @click.option("--celebamask", type=EXISTING, help="CelebAMask-HQ, to train on.")
 @click.option("--plain", type=FILE, default=ROOT / "benchmarks" / "plain.py", help="Another `make_step`.")
-@click.option(
-    "--only", type=click.Choice(_PARTS), multiple=True, help="Print these parts, and write nothing."
-)
+@click.option("--only", type=click.Choice(_PARTS), multiple=True, help="Time these, and keep the other rows.")
 @click.option("-o", "--output", type=NEW_FILE, default=ROOT / "experiments" / "results" / "speed.json")
 def main(only: tuple[str, ...], output: Path, **paths: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         given = {name: path and path.absolute() for name, path in paths.items()}
         bench = Bench(inputs.fresh_cache(Path(scratch)), **given)
         rows = list(chain.from_iterable(getattr(bench, part)() for part in only or _PARTS))
-    if not only:
-        sets = [name for name in ("meglass", "celeba", "celebamask") if paths[name]]
-        plain = {"file": bench.plain.name, "sha256": file_hash(bench.plain)}
-        record = {"hardware": hardware(), "data": sets or ["sample"], "detector": best_detector()}
-        write_json(output, record | {"plain": plain, "rows": rows})
+    sets = [name for name in ("meglass", "celeba", "celebamask") if paths[name]]
+    record = {"hardware": hardware(), "data": sets or ["sample"], "detector": best_detector()}
+    record["plain"] = {"file": bench.plain.name, "sha256": file_hash(bench.plain)}
+    before = read_json(output) if output.exists() else {}
+    kept = before["rows"] if record.items() <= before.items() else []  # of other parts, on the same set-up
+    write_json(output, record | {"rows": list({(r["work"], r["input"]): r for r in kept + rows}.values())})
 
 
 if __name__ == "__main__":

@@ -88,8 +88,9 @@ def _compress(pictures: Tensor, coarseness: Tensor) -> Tensor:
     """JPEG's loss in brightness: each block's cosine coefficients are rounded, the finer ones more."""
     waves, steps = _cosines(pictures.device)
     blocks = grey(pictures)[:, :, 0].unfold(2, _BLOCK, _BLOCK).unfold(3, _BLOCK, _BLOCK).flatten(4)
-    coefficients, step = blocks @ waves.T, steps * coarseness  # (2, N, h, w, 64)
-    error = ((coefficients / step).round() * step - coefficients) @ waves
+    step = steps * coarseness
+    levels = (blocks @ waves.T).div_(step)  # (scenes, N, h, w, 64)
+    error = levels.round().sub_(levels).mul_(step) @ waves
     return pictures.add_(F.pixel_shuffle(error.movedim(4, 2), _BLOCK)).clamp_(-0.5, 0.5)
 
 

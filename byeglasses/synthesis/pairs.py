@@ -1,6 +1,7 @@
 """Render training pairs from recipes, in batches, on the training device."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -11,7 +12,6 @@ from torch import Tensor
 
 from byeglasses.faces.geometry import EYES, FACE, Matrix, Template, chain, transform, warp
 from byeglasses.faces.photos import Pixels, decode
-from byeglasses.networks.tensors import to_tensor
 from byeglasses.settings import Synthesize
 from byeglasses.synthesis import camera, optics
 from byeglasses.synthesis.dice import roll
@@ -44,6 +44,7 @@ class Renderer:
     ) -> None:
         self.window, self._effects, self._device = window, effects, device
         self._images, self._shapes, self._points = faces["image"], shapes["shape"], faces["points"]
+        self._readers = ThreadPoolExecutor(torch.get_num_threads())
         self.real = RealPhotos(faces, pool, window, device)
 
         # The pool is shrunk once to the window's scale, so that sampling it does not alias.
@@ -57,8 +58,7 @@ class Renderer:
         """The face shape is read only if `masks` names it."""
         dice = roll(recipes["seed"], self._device)
         moves = [self._move(seed) for seed in recipes["seed"]]
-        faces = [decode(self._images[index].as_py()) for index in recipes["face"]]
-        bare = self._crops(faces, moves)
+        faces, bare = self._read(self._images, recipes["face"], moves)
         eyes = np.reshape([self._points[index].as_py()[:4] for index in recipes["face"]], (-1, 2, 2))
         eyes = np.stack(list(map(transform, eyes, moves)))
 
@@ -72,8 +72,7 @@ class Renderer:
             picture = camera.smear_colour(picture, bare, dice["smear"])
         found = {"glasses": optics.coverage(worn), "covered": covered}
         if "face" in masks:
-            shapes = [decode(self._shapes[index].as_py()) for index in recipes["face"]]
-            found["face"] = self._crops(shapes, moves) > 0.5
+            found["face"] = self._read(self._shapes, recipes["face"], moves)[1] > 0.5
 
         if self._effects.camera:
             picture, bare = camera.photograph([picture, bare], worn.eye_distance, dice["camera"])
@@ -87,10 +86,18 @@ class Renderer:
         """Into the window, as far off as a detector's points are on a face with glasses."""
         return self.window.fit(FACE.shaken(np.random.default_rng([seed, 1]), self._effects.jitter).points)
 
-    def _crops(self, pictures: Sequence[Pixels], moves: Sequence[Matrix]) -> Tensor:
-        size = self.window.width, self.window.height
-        crops = [warp(picture, move, *size) for picture, move in zip(pictures, moves, strict=True)]
-        return to_tensor(crops, self._device).contiguous()  # arithmetic is slow on interleaved colours
+    def _read(
+        self, column: pa.ChunkedArray, rows: np.ndarray, moves: Sequence[Matrix]
+    ) -> tuple[Sequence[Pixels], Tensor]:
+        """Stored pictures whole, and in the window."""
+
+        def read(row: int, move: Matrix) -> tuple[Pixels, np.ndarray]:
+            whole = decode(column[row].as_py())
+            crop = np.atleast_3d(warp(whole, move, self.window.width, self.window.height))
+            return whole, np.stack(cv2.split(crop))  # arithmetic is slow on interleaved colours
+
+        wholes, crops = zip(*self._readers.map(read, rows, moves), strict=True)
+        return wholes, torch.from_numpy(np.stack(crops)).to(self._device, non_blocking=True) / 255
 
 
 def _shrink(stack: np.ndarray, size: tuple[int, int]) -> np.ndarray:

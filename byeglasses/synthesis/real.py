@@ -20,6 +20,7 @@ from byeglasses.synthesis.optics import MASK_LEVEL
 from byeglasses.tables import row_at
 
 _JITTER = 0.012  # of the face's width
+_FROM_EYES = FACE.fit(EYES.points)
 
 
 class RealPhotos:
@@ -42,14 +43,15 @@ class RealPhotos:
         """The pool's donors, moved and photographed anew, with their cut-outs as masks."""
         if not self.donors:
             raise UserError("train.lambdas.segmentation_real needs real cut-outs. Set ingest.celebamask.")
-        stacks, size = [], (self._window.width, self._window.height)
+        crops, cutouts, size = [], [], (self._window.width, self._window.height)
         for cutout, row in rng.choice(self.donors, count).tolist():
             move = self._window.shaken(rng, _JITTER * FACE.width / EYES.width).fit(FACE.points)
+            move = chain(move, self._window.mirror) if rng.random() < 0.5 else move
             face, masks = self._donor(cutout, row)
-            masks = warp(masks, chain(FACE.fit(EYES.points), move), *size, cv2.BORDER_CONSTANT)
-            stack = np.dstack([warp(face, move, *size), masks])
-            stacks.append(stack[:, :: rng.choice([-1, 1])])
-        photos, opacity, lens = to_tensor(stacks, self._device).split([3, 1, 1], 1)
+            crops.append(warp(face, move, *size))
+            cutouts.append(warp(masks, chain(_FROM_EYES, move), *size, cv2.BORDER_CONSTANT))
+        photos, both = (to_tensor(pictures, self._device).contiguous() for pictures in (crops, cutouts))
+        opacity, lens = both.split(1, 1)
         dice = roll(rng.integers(2**63, size=count), self._device)["camera"]
         (photos,) = camera.photograph([photos], self._window.eye_distance, dice)
         covers = {"glasses": opacity + lens, "covered": opacity}

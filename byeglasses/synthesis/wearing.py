@@ -58,4 +58,5 @@ def composite(
     # On a black-and-white photo the glasses have no colour either.
     coarse = bare[..., ::4, ::4]
     colourful = ((coarse - camera.grey(coarse)).abs().mean((1, 2, 3), keepdim=True) * 100).clamp(max=1)
-    return torch.lerp(bare + camera.grey(picture - bare), picture, colourful).clamp_(0, 1), covered
+    colourless = bare + (camera.grey(picture) - camera.grey(bare))
+    return colourless.lerp_(picture, colourful).clamp_(0, 1), covered
