@@ -1,6 +1,6 @@
 """Render training pairs from recipes, in batches, on the training device."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -45,6 +45,7 @@ class Renderer:
         self.window, self._effects, self._device = window, effects, device
         self._images, self._shapes, self._points = faces["image"], shapes["shape"], faces["points"]
         self._readers = ThreadPoolExecutor(torch.get_num_threads())
+        self._ahead: dict[bytes, Iterator[tuple[Matrix, Pixels, np.ndarray]]] = {}
         self.real = RealPhotos(faces, pool, window, device)
 
         # The pool is shrunk once to the window's scale, so that sampling it does not alias.
@@ -57,8 +58,9 @@ class Renderer:
     def __call__(self, recipes: np.ndarray, masks: Collection[str] = ("face",)) -> Pairs:
         """The face shape is read only if `masks` names it."""
         dice = roll(recipes["seed"], self._device)
-        moves = [self._move(seed) for seed in recipes["seed"]]
-        faces, bare = self._read(self._images, recipes["face"], moves)
+        reading = self._ahead.pop(recipes.tobytes(), None) or self._readers.map(self._read_face, recipes)
+        moves, faces, crops = map(list, zip(*reading, strict=True))
+        bare = self._to_device(crops)
         eyes = np.reshape([self._points[index].as_py()[:4] for index in recipes["face"]], (-1, 2, 2))
         eyes = np.stack(list(map(transform, eyes, moves)))
 
@@ -72,7 +74,8 @@ class Renderer:
             picture = camera.smear_colour(picture, bare, dice["smear"])
         found = {"glasses": optics.coverage(worn), "covered": covered}
         if "face" in masks:
-            found["face"] = self._read(self._shapes, recipes["face"], moves)[1] > 0.5
+            shapes = (decode(self._shapes[row].as_py()) for row in recipes["face"])
+            found["face"] = self._to_device(list(map(self._crop, shapes, moves))) > 0.5
 
         if self._effects.camera:
             picture, bare = camera.photograph([picture, bare], worn.eye_distance, dice["camera"])
@@ -82,22 +85,22 @@ class Renderer:
                     pictures[index] = pictures[index].flip(2)
         return Pairs(picture, bare, {name: mask.float() for name, mask in found.items()}, faces, moves)
 
-    def _move(self, seed: int) -> Matrix:
-        """Into the window, as far off as a detector's points are on a face with glasses."""
-        return self.window.fit(FACE.shaken(np.random.default_rng([seed, 1]), self._effects.jitter).points)
+    def read_ahead(self, recipes: np.ndarray) -> None:
+        """Begin to decode the faces of the next call, which needs neither torch nor the device."""
+        self._ahead = {recipes.tobytes(): self._readers.map(self._read_face, recipes)}
 
-    def _read(
-        self, column: pa.ChunkedArray, rows: np.ndarray, moves: Sequence[Matrix]
-    ) -> tuple[Sequence[Pixels], Tensor]:
-        """Stored pictures whole, and in the window."""
+    def _read_face(self, recipe: np.void) -> tuple[Matrix, Pixels, np.ndarray]:
+        """The move into the window is as far off as a detector's points are on a face with glasses."""
+        points = FACE.shaken(np.random.default_rng([recipe["seed"], 1]), self._effects.jitter).points
+        move, face = self.window.fit(points), decode(self._images[recipe["face"]].as_py())
+        return move, face, self._crop(face, move)
 
-        def read(row: int, move: Matrix) -> tuple[Pixels, np.ndarray]:
-            whole = decode(column[row].as_py())
-            crop = np.atleast_3d(warp(whole, move, self.window.width, self.window.height))
-            return whole, np.stack(cv2.split(crop))  # arithmetic is slow on interleaved colours
+    def _crop(self, picture: Pixels, move: Matrix) -> np.ndarray:
+        """(C, H, W): arithmetic is slow on interleaved colours."""
+        return np.stack(cv2.split(warp(picture, move, self.window.width, self.window.height)))
 
-        wholes, crops = zip(*self._readers.map(read, rows, moves), strict=True)
-        return wholes, torch.from_numpy(np.stack(crops)).to(self._device, non_blocking=True) / 255
+    def _to_device(self, crops: Sequence[np.ndarray]) -> Tensor:
+        return torch.from_numpy(np.stack(crops)).to(self._device, non_blocking=True) / 255
 
 
 def _shrink(stack: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -25,17 +25,22 @@ class Feed:
         self._settings, self._terms, self._render, self._recipes = settings, terms, render, recipes
 
     def __call__(self, step: int) -> Batch:
-        settings, total, real = self._settings, len(self._recipes), self._render.real
-        epochs, places = np.divmod(np.arange(settings.batch) + step * settings.batch, total)
-        order = [_shuffled(total, settings.seed, e)[p] for e, p in zip(epochs, places, strict=True)]
+        settings, real = self._settings, self._render.real
         count, rng = -(-settings.batch // 4), np.random.default_rng([settings.seed, step])
-        return Batch(
-            self._render(self._recipes[order], VARIANTS[settings.variant].masks),
+        batch = Batch(
+            self._render(self._recipes_of(step), VARIANTS[settings.variant].masks),
             real.with_masks(count, rng) if "segmentation_real" in self._terms else None,
             (real.sample(False, count, rng), real.sample(True, count, rng))
             if "gan_real" in self._terms
             else None,
         )
+        self._render.read_ahead(self._recipes_of(step + 1))
+        return batch
+
+    def _recipes_of(self, step: int) -> np.ndarray:
+        size, total, seed = self._settings.batch, len(self._recipes), self._settings.seed
+        epochs, places = np.divmod(np.arange(size) + step * size, total)
+        return self._recipes[[_shuffled(total, seed, e)[p] for e, p in zip(epochs, places, strict=True)]]
 
 
 @lru_cache(maxsize=2)
