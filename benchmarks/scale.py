@@ -8,7 +8,7 @@ import click
 
 from benchmarks import inputs
 from benchmarks.measure import ROOT, byeglasses, hardware, once
-from byeglasses.cli.options import NEW_FILE
+from byeglasses.cli.options import EXISTING, NEW_FILE
 from byeglasses.datasets import celeba
 from byeglasses.datasets.archive import Archive
 from byeglasses.faces.detect import best_detector
@@ -18,17 +18,18 @@ _STAGES = ("ingest", "align", "parse", "pool", "synthesize")
 
 
 def repeated(source: Path, copies: int, folder: Path) -> int:
-    """A CelebA of links, in which each copy has people of its own. Returns its size."""
-    records = celeba.read(Archive(source)) * copies
+    """A CelebA in which each copy has people of its own. Returns its size."""
+    archive = Archive(source)
+    records = celeba.read(archive) * copies
     people: dict[tuple[int, str | None], int] = {}
     rows = []
     for number, record in enumerate(records):
-        (link := folder / "images" / f"{number:07}.jpg").parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(source.absolute() / record.name)
+        (file := folder / "images" / f"{number:07}.jpg").parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(archive.read(record.name))
         person = people.setdefault(
             (number * copies // len(records), record.person or record.name), len(people)
         )
-        rows.append({"image_id": link.name, "eyeglasses": int(record.glasses), "identity": person})
+        rows.append({"image_id": file.name, "eyeglasses": int(record.glasses), "identity": person})
     write_csv(folder / "list_attr_celeba.csv", ["image_id", "eyeglasses"], rows)
     write_csv(folder / "identity_CelebA.csv", ["image_id", "identity"], rows)
     return len(rows)
@@ -52,9 +53,7 @@ def run(source: Path, copies: int) -> dict[str, Any]:
 
 
 @click.command()
-@click.option(
-    "--celeba", "source", type=click.Path(exists=True, file_okay=False, path_type=Path), required=True
-)
+@click.option("--celeba", "source", type=EXISTING, required=True)
 @click.option("-o", "--output", type=NEW_FILE, default=ROOT / "experiments" / "results" / "scale.json")
 def main(source: Path, output: Path) -> None:
     write_json(output, {"hardware": hardware(), "runs": [run(source, copies) for copies in (1, 10)]})
